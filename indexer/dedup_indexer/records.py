@@ -1,0 +1,48 @@
+"""What the store holds, as plain values."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    """A question on its way into the store."""
+
+    text: str
+    normal: str
+    line: int
+    sheet: str | None = None
+    entry: str | None = None
+    answer: str | None = None
+    own_id: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    """A question as its source has it. `id` is the user's own where the source gives ids."""
+
+    id: int | str
+    text: str
+    source: str
+    line: int
+    sheet: str | None = None
+    entry: str | None = None
+    answer: str | None = None
+
+
+@dataclass(frozen=True)
+class Changes:
+    """What a write did, in records. `encoded` counts distinct texts."""
+
+    added: int = 0
+    removed: int = 0
+    unchanged: int = 0
+    encoded: int = 0
+    records: int = 0  # in the index afterwards
+
+
+@dataclass(frozen=True)
+class ModelStamp:
+    """The model that made the vectors. The store only keeps and compares it."""
+
+    hash: str
+    location: str

@@ -1,0 +1,184 @@
+"""Every change that the store makes, within one transaction."""
+
+import json
+import secrets
+from collections import defaultdict, deque
+from collections.abc import Callable, Collection, Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from sqlalchemy import Connection, bindparam, delete, exists, func, insert, select, update
+
+from dedup_indexer.reader import Reader, Vectors, chunks
+from dedup_indexer.records import Changes, ModelStamp, Row
+from dedup_indexer.schema import changes, digest, records, settings, sources, texts, verdicts
+
+Encode = Callable[[Sequence[str]], Vectors]
+
+_ROW_FIELDS = ("text", "line", "sheet", "entry", "answer", "own_id")
+
+
+class Revision(NamedTuple):
+    """How a source's records line up with its new rows. Nothing is written yet."""
+
+    source: str
+    rows: Sequence[Row]
+    kept: dict[int, Any]  # a row's position → the stored record that it continues
+    dropped: list[Any]
+
+
+class Writer(Reader):
+    def __init__(self, connection: Connection) -> None:
+        super().__init__(connection)
+        self._added = self._removed = self._unchanged = self._encoded = 0
+        self._loosened_texts: set[int] = set()
+
+    def tally(self) -> Changes:
+        counts = self._added, self._removed, self._unchanged, self._encoded
+        return Changes(*counts, self.count_records())
+
+    def set_model(self, model: ModelStamp, encode: Encode) -> None:
+        """Record the model. If it is another one, encode every text again."""
+        old = self.model()
+        if old == model:
+            return
+        values = {"model_hash": model.hash, "model_location": model.location}
+        self._connection.execute(delete(settings).where(settings.c.key.in_(values)))
+        self._connection.execute(insert(settings).values(list(values.items())))
+        if old and old.hash != model.hash:
+            stored = self._connection.execute(select(texts.c["id", "normal"])).all()
+            vectors = self._encode([text.normal for text in stored], encode)
+            statement = update(texts).where(texts.c.id == bindparam("key"))
+            pairs = zip(stored, vectors, strict=True)
+            self._each(statement, ({"key": text.id, "vector": vector} for text, vector in pairs))
+
+    def append(self, source: str, rows: Sequence[Row], encode: Encode) -> None:
+        start = self._last(records.c.position, source) + 1
+        self._insert(source, dict(enumerate(rows, start)), encode)
+
+    def last_line(self, source: str) -> int:
+        return self._last(records.c.line, source)
+
+    def revise(self, source: str, rows: Sequence[Row], sheets: Collection[str] = ()) -> Revision:
+        """Line up a source, or only the given sheets of it, with its new rows."""
+        query = select(records, texts.c.normal).join(texts).join(sources)
+        query = query.where(sources.c.name == source).order_by(records.c.position)
+        if sheets:
+            query = query.where(records.c.sheet.in_(sheets))
+        unclaimed = {record.id: record for record in self._connection.execute(query)}
+        kept: dict[int, Any] = {}
+        # Closest likeness first, so that equal lines and respelled ones keep their own ids.
+        for fields in (("text", "sheet", "entry", "answer"), ("text",), ("normal",)):
+            waiting: dict[tuple[Any, ...], deque[int]] = defaultdict(deque)
+            for id, record in unclaimed.items():
+                waiting[_values(record, fields)].append(id)
+            for position, row in enumerate(rows if waiting else ()):
+                if position not in kept and (ids := waiting.get(_values(row, fields))):
+                    kept[position] = unclaimed.pop(ids.popleft())
+        return Revision(source, rows, kept, list(unclaimed.values()))
+
+    def apply(self, revision: Revision, encode: Encode) -> None:
+        source, rows, kept, dropped = revision
+        self._delete(dropped)
+        altered = (
+            {"key": record.id, "position": position, **_fields(rows[position])}
+            for position, record in kept.items()
+            if (record.position, _fields(record)) != (position, _fields(rows[position]))
+        )
+        self._each(update(records).where(records.c.id == bindparam("key")), altered)
+        self._unchanged += len(kept)
+        self._insert(source, {i: row for i, row in enumerate(rows) if i not in kept}, encode)
+
+    def find_records(self, ids: Iterable[str], source: str | None) -> dict[str, list[Any]]:
+        """The records that show each id. Users' own ids may recur across sources."""
+        query = select(records.c["id", "text_id", "own_id"], sources.c.name).join(sources)
+        if source is not None:
+            query = query.where(sources.c.name == source)
+        found = defaultdict(list)
+        for part in chunks(ids):
+            numbers = [int(id) for id in part if id.isdecimal() and len(id) < 19]
+            ours = records.c.own_id.is_(None) & records.c.id.in_(numbers)
+            for record in self._connection.execute(query.where(ours | records.c.own_id.in_(part))):
+                found[record.own_id or str(record.id)].append(record)
+        return found
+
+    def remove_records(self, found: Iterable[Any]) -> None:
+        self._delete(list(found))
+
+    def remove_source(self, source: str) -> None:
+        query = select(records.c["id", "text_id"]).join(sources).where(sources.c.name == source)
+        self._delete(self._connection.execute(query).all())
+        self._connection.execute(delete(sources).where(sources.c.name == source))
+
+    def set_verdict(self, a: str, b: str, same: bool) -> None:
+        self.remove_verdict(a, b)
+        values = {"digest": _pair_digest(a, b), "a": a, "b": b, "same": same}
+        self._connection.execute(insert(verdicts), values)
+
+    def remove_verdict(self, a: str, b: str) -> None:
+        self._connection.execute(delete(verdicts).where(verdicts.c.digest == _pair_digest(a, b)))
+
+    def finish(self) -> None:
+        """Drop the texts that no record uses any more, and log the write."""
+        unused = ~exists().where(records.c.text_id == texts.c.id)
+        removed: list[int] = []
+        for part in chunks(self._loosened_texts):
+            doomed = texts.c.id.in_(part) & unused
+            removed += self._connection.scalars(select(texts.c.id).where(doomed))
+            self._connection.execute(delete(texts).where(doomed))
+        ids = np.array(removed, "<i8").tobytes()
+        change = {"token": secrets.token_hex(16), "removed_text_ids": ids}
+        self._connection.execute(insert(changes), change)
+
+    def _insert(self, source: str, rows: dict[int, Row], encode: Encode) -> None:
+        normals = dict.fromkeys(row.normal for row in rows.values())
+        ids = self.text_ids(normals)
+        new = [normal for normal in normals if normal not in ids]
+        encoded = zip(new, self._encode(new, encode), strict=True)
+        self._each(
+            insert(texts), ({"digest": digest(n), "normal": n, "vector": v} for n, v in encoded)
+        )
+        ids |= self.text_ids(new)
+        source_id = self._source_id(source)
+        values = (
+            {"text_id": ids[row.normal], "source_id": source_id, "position": i, **_fields(row)}
+            for i, row in rows.items()
+        )
+        self._each(insert(records), values)
+        self._added += len(rows)
+
+    def _delete(self, doomed: Sequence[Any]) -> None:
+        for part in chunks(record.id for record in doomed):
+            self._connection.execute(delete(records).where(records.c.id.in_(part)))
+        self._loosened_texts.update(record.text_id for record in doomed)
+        self._removed += len(doomed)
+
+    def _encode(self, normals: Sequence[str], encode: Encode) -> Iterable[bytes]:
+        self._encoded += len(normals)
+        return (vector.tobytes() for vector in encode(normals).astype("<f2", copy=False))
+
+    def _source_id(self, name: str) -> int:
+        query = select(sources.c.id).where(sources.c.name == name)
+        if self._connection.scalar(query) is None:
+            self._connection.execute(insert(sources), {"name": name})
+        return int(self._connection.execute(query).scalar_one())
+
+    def _last(self, column: Any, source: str) -> int:
+        query = select(func.max(column)).join(sources).where(sources.c.name == source)
+        return self._connection.scalar(query) or 0
+
+    def _each(self, statement: Any, values: Iterable[dict[str, Any]]) -> None:
+        for part in chunks(values):
+            self._connection.execute(statement, part)
+
+
+def _values(row: Any, fields: Sequence[str]) -> tuple[Any, ...]:
+    return tuple(getattr(row, field) for field in fields)
+
+
+def _fields(row: Any) -> dict[str, Any]:
+    return {field: getattr(row, field) for field in _ROW_FIELDS}
+
+
+def _pair_digest(a: str, b: str) -> bytes:
+    return digest(json.dumps(sorted([a, b])))
