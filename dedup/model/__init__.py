@@ -1,0 +1,1 @@
+"""The model: what it reads, its network, its files, and how it runs."""

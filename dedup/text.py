@@ -1,0 +1,57 @@
+"""What counts as the same spelling, and which texts are accepted."""
+
+import re
+import unicodedata
+from functools import cache
+
+from opencc import OpenCC
+
+from dedup.defaults import MAX_LENGTH
+from dedup.errors import InputError
+
+# Spaces, controls, zero-width and direction marks, variation selectors and byte order marks.
+_INVISIBLE = re.compile(
+    r"[\s\x00-\x1f\x7f-\x9f\xad\u200b-\u200f\u202a-\u202e\u2060-\u206f\ufe00-\ufe0f\ufeff]+"
+)
+_EXPONENT = re.compile(r"(?<=[0-9])(?=[⁰¹²³⁴-⁹])")
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
+# Forms used in Taiwan and Hong Kong that t2s leaves, since simplified text has them too.
+_REGIONAL = str.maketrans("著帐妳", "着账你")
+_CLOSING_MARKS = "?!.,;~。、"
+
+
+def normalise(text: str) -> str:
+    """Fold case, width, spacing, traditional characters and closing punctuation."""
+    text = _EXPONENT.sub("^", text)  # or 10² would become 102
+    text = _INVISIBLE.sub("", unicodedata.normalize("NFKC", text).casefold())
+    text = _simplifier().convert(text).translate(_REGIONAL)
+    return text.rstrip(_CLOSING_MARKS) or text
+
+
+def is_blank(text: str) -> bool:
+    return not text or _INVISIBLE.fullmatch(text) is not None
+
+
+def accept(text: str, place: str) -> str:
+    """Normalise a user's text, or say what is wrong with the one at `place`."""
+    if not isinstance(text, str):
+        raise InputError(f"{place} is {type(text).__name__}, not text.")
+    if is_blank(text):
+        raise InputError(f"{place} is empty. Give a question.")
+    if _SURROGATE.search(text):
+        raise InputError(f"{place} is not valid Unicode. Save or type it as UTF-8.")
+    length = len(text.strip())
+    if length <= MAX_LENGTH:
+        normal = normalise(text)
+        # One ligature can unfold into 18 characters.
+        if len(normal) <= 2 * MAX_LENGTH:
+            return normal
+        length = len(normal)
+    raise InputError(
+        f"{place} has {length:,} characters, and the limit is {MAX_LENGTH:,}. Shorten or split it."
+    )
+
+
+@cache
+def _simplifier() -> OpenCC:
+    return OpenCC("t2s")
