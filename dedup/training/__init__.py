@@ -1,0 +1,1 @@
+"""Training and export. These modules need torch, from the extra `train`."""

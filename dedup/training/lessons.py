@@ -1,0 +1,110 @@
+"""What a network learns from, and in which order."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from math import ceil
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dedup.model.contrast import contrast_flags
+from dedup.pairs import LabelledPair
+
+TOKENS_PER_ROW = 24  # a batch of texts longer than this has fewer rows
+
+
+@dataclass
+class PairLesson:
+    """Labelled pairs of normalised text, from one set."""
+
+    pairs: Sequence[LabelledPair]
+    passes: float
+    trains_tower: bool = True  # False where only a reranker can tell the two texts apart
+    start: float = 0  # the share of the run that goes by before it joins
+
+    def __post_init__(self) -> None:
+        # The network is symmetric. With the longer text first, both sides need little padding.
+        self.pairs = [
+            pair if len(pair.a) >= len(pair.b) else LabelledPair(pair.b, pair.a, pair.same)
+            for pair in self.pairs
+        ]
+
+    @cached_property
+    def lengths(self) -> NDArray[np.int64]:
+        return np.array([(len(pair.a), len(pair.b)) for pair in self.pairs])
+
+    @cached_property
+    def contrasts(self) -> NDArray[np.float32]:
+        return contrast_flags([pair.a for pair in self.pairs], [pair.b for pair in self.pairs])
+
+    @cached_property
+    def clusters(self) -> NDArray[np.int64]:
+        """[pairs, 2]: one number for texts that a chain of duplicates joins."""
+        numbers: dict[str, int] = {}
+        ends = [[numbers.setdefault(text, len(numbers)) for text in p[:2]] for p in self.pairs]
+        parents = list(range(len(numbers)))
+
+        def root(number: int) -> int:
+            while parents[number] != number:
+                parents[number] = parents[parents[number]]
+                number = parents[number]
+            return number
+
+        for (a, b), pair in zip(ends, self.pairs, strict=True):
+            if pair.same:
+                parents[root(a)] = root(b)
+        return np.array([[root(a), root(b)] for a, b in ends])
+
+
+@dataclass
+class TeacherLesson:
+    """Normalised texts, with the unit vectors that the tower should give them."""
+
+    texts: Sequence[str]
+    vectors: NDArray[np.float32]
+    passes: float
+    weight: float = 1
+    start: float = 0
+
+    @cached_property
+    def lengths(self) -> NDArray[np.int64]:
+        return np.array([(len(text), 0) for text in self.texts])
+
+
+Lesson = PairLesson | TeacherLesson
+
+
+class Batch(NamedTuple):
+    lesson: Lesson
+    rows: NDArray[np.intp]
+
+
+def plan_batches(lessons: Sequence[Lesson], size: int, seed: int) -> list[Batch]:
+    """A whole run: each batch from one lesson and of one length, the lessons evenly mixed."""
+    rng = np.random.default_rng(seed)
+    timed: list[tuple[float, Batch]] = []
+    for lesson in lessons:
+        batches: list[NDArray[np.intp]] = []
+        for done in range(ceil(lesson.passes)):
+            count = ceil(len(lesson.lengths) * min(1, lesson.passes - done))
+            one_pass = _by_length(rng.permutation(len(lesson.lengths))[:count], lesson, size)
+            batches += [one_pass[i] for i in rng.permutation(len(one_pass))]
+        shares = (np.arange(len(batches)) + rng.random(len(batches))) / max(len(batches), 1)
+        times = lesson.start + (1 - lesson.start) * shares
+        timed += [(time, Batch(lesson, rows)) for time, rows in zip(times, batches, strict=True)]
+    return [batch for _, batch in sorted(timed, key=lambda entry: entry[0])]
+
+
+def _by_length(rows: NDArray[np.intp], lesson: Lesson, size: int) -> list[NDArray[np.intp]]:
+    longer, shorter = lesson.lengths[rows].T
+    # Coarse on the first key, so that the second still sorts something.
+    rows = rows[np.lexsort((shorter, -np.floor(np.log(longer) * 6)))]
+    batches = []
+    while len(rows):
+        longest = lesson.lengths[rows[:size], 0].max()
+        count = max(1, min(size, size * TOKENS_PER_ROW // longest))
+        batches.append(rows[:count])
+        rows = rows[count:]
+    return batches

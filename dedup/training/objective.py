@@ -1,0 +1,120 @@
+"""The loss of one batch."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from dedup.model.contrast import contrast_flags
+from dedup.model.cosine import blend, discount
+from dedup.model.lexicon import Lexicon
+from dedup.model.network import Network, Text
+from dedup.model.vocabulary import Vocabulary
+from dedup.training.lessons import Batch, PairLesson, TeacherLesson
+from dedup.training.precision import fast_precision
+
+# From cosines to logits.
+LABEL_SHARPNESS = 15
+RETRIEVAL_SHARPNESS = 20
+
+TOWER_WEIGHT = 0.5
+RETRIEVAL_WEIGHT = 0.5
+MINE = 0
+SHARE = 0
+BIAS = 0
+COSENT = 0
+
+
+class Objective(nn.Module):
+    def __init__(self, network: Network, vocabulary: Vocabulary, lexicon: Lexicon) -> None:
+        super().__init__()
+        self.network = network
+        self.vocabulary = vocabulary
+        self.lexicon = lexicon
+        # The cosines at which the tower and the reranker are undecided.
+        self.lines = nn.Parameter(torch.tensor([0.7, 0.6]))
+        self.offsets = nn.Parameter(torch.zeros(16, 2))
+
+    def forward(self, batch: Batch) -> Tensor:
+        if isinstance(batch.lesson, TeacherLesson):
+            return self._imitate(batch.lesson, batch.rows)
+        return self._compare(batch.lesson, batch.rows)
+
+    def _imitate(self, lesson: TeacherLesson, rows: NDArray[Any]) -> Tensor:
+        with fast_precision(self.lines.device):
+            vectors = self.network.tower(self._read([lesson.texts[row] for row in rows]))
+        return lesson.weight * (1 - (vectors * self._tensor(lesson.vectors[rows])).sum(-1).mean())
+
+    def _compare(self, lesson: PairLesson, rows: NDArray[Any]) -> Tensor:
+        texts_a, texts_b, labels = zip(*(lesson.pairs[row] for row in rows), strict=True)
+        same = self._tensor(labels)
+        with fast_precision(self.lines.device):
+            a, b = self._read(texts_a), self._read(texts_b)
+            cosine, doubt = self.network.rerank(a, b, self._tensor(lesson.contrasts[rows]))
+            if lesson.trains_tower or SHARE:
+                ta, tb = self.network.tower(a), self.network.tower(b)
+        weight = self.network.config.lexical_weight
+        lexical = self._tensor(self.lexicon.cosines(texts_a, texts_b))
+        if SHARE:
+            cosine = (1 - SHARE) * cosine + SHARE * (ta * tb).sum(-1).detach()
+        reranked = discount(blend(cosine, lexical, weight), doubt)
+        lines = self.lines + BIAS * self.offsets[lesson.number]
+        loss = _label_loss(reranked - lines[1], same)
+        if COSENT:
+            d = 20 * (reranked[~same][None] - reranked[same][:, None]).flatten()
+            loss = loss + COSENT * torch.logsumexp(torch.cat([d, d.new_zeros(1)]), 0)
+        if not lesson.trains_tower:
+            return loss
+
+        sketches = self.lexicon.sketches(texts_a) @ self.lexicon.sketches(texts_b).T
+        towers = ta @ tb.T
+        recalled = blend(towers, self._tensor(sketches), weight)  # [B, B]
+        loss = loss + TOWER_WEIGHT * _label_loss(recalled.diagonal() - lines[0], same)
+
+        clusters = self._tensor(lesson.clusters[rows])
+        related = clusters[:, :1] == clusters[:, 1]
+        strangers = recalled.masked_fill(related, -1)
+        loss = loss + RETRIEVAL_WEIGHT * _retrieval_loss(recalled.diagonal(), strangers, same)
+        if MINE and same.any():
+            nearest, rivals = strangers.detach().max(1)
+            asked = (nearest - 9 * ~same).topk(max(1, int(same.sum()) // 2)).indices
+            rivals = rivals[asked]
+            xa, xb = [texts_a[i] for i in asked], [texts_b[i] for i in rivals]
+            with fast_precision(self.lines.device):
+                c, d = self.network.rerank(
+                    a.rows(asked), b.rows(rivals), self._tensor(contrast_flags(xa, xb))
+                )
+            c = (1 - SHARE) * c + SHARE * towers[asked, rivals].detach()
+            rival = discount(blend(c, self._tensor(self.lexicon.cosines(xa, xb)), weight), d)
+            loss = (
+                loss
+                + MINE
+                * (
+                    F.softplus(RETRIEVAL_SHARPNESS * (rival - reranked[asked]))
+                    * (nearest[asked] > -1)
+                ).mean()
+            )
+        return loss
+
+    def _read(self, texts: Sequence[str]) -> Text:
+        tokens = self.vocabulary.tokenise(texts, self.network.config.tokens)
+        return self.network.read(self._tensor(tokens))
+
+    def _tensor(self, values: Any) -> Tensor:
+        return torch.as_tensor(values, device=self.lines.device)
+
+
+def _label_loss(margins: Tensor, same: Tensor) -> Tensor:
+    return F.binary_cross_entropy_with_logits(LABEL_SHARPNESS * margins, same.float())
+
+
+def _retrieval_loss(partners: Tensor, strangers: Tensor, same: Tensor) -> Tensor:
+    """InfoNCE both ways: a duplicate should be nearer than any other text of the batch."""
+    loss = partners.new_zeros(())
+    for others in (strangers, strangers.T):
+        logits = RETRIEVAL_SHARPNESS * torch.cat([partners[:, None], others], 1)
+        loss = loss - (logits.log_softmax(1)[:, 0] * same).sum()
+    return loss / (2 * same.sum().clamp(min=1))
