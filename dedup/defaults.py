@@ -4,3 +4,7 @@ DATABASE = "dedup.db"
 THRESHOLD = 0.85
 MATCHES = 10
 MAX_LENGTH = 2000
+MAX_FILE_BYTES = 500 << 20
+REVIEW_BAND = 0.15  # how far under the threshold `check` still asks for a look
+MAX_MATCHES = 1000
+EPOCHS = 3

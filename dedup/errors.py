@@ -1,5 +1,8 @@
 """The mistakes that a user can mend. Each message names the cause and the remedy."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class DedupError(Exception):
     """The base of every error that dedup raises on purpose."""
@@ -15,3 +18,15 @@ class ModelError(DedupError):
 
 class DatabaseError(DedupError):
     """The index is missing, is not ours, or cannot be read or written."""
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    """Around the imports that an extra provides."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise DedupError(
+            f"This needs {error.name}, from the extra `{extra}`. "
+            f'In dedup\'s folder, run: pip install ".[{extra}]"'
+        ) from error

@@ -38,8 +38,7 @@ def accept(text: str, place: str) -> str:
         raise InputError(f"{place} is {type(text).__name__}, not text.")
     if is_blank(text):
         raise InputError(f"{place} is empty. Give a question.")
-    if _SURROGATE.search(text):
-        raise InputError(f"{place} is not valid Unicode. Save or type it as UTF-8.")
+    check_unicode(text, place)
     length = len(text.strip())
     if length <= MAX_LENGTH:
         normal = normalise(text)
@@ -50,6 +49,11 @@ def accept(text: str, place: str) -> str:
     raise InputError(
         f"{place} has {length:,} characters, and the limit is {MAX_LENGTH:,}. Shorten or split it."
     )
+
+
+def check_unicode(text: str, place: str) -> None:
+    if _SURROGATE.search(text):
+        raise InputError(f"{place} is not valid Unicode. Save or type it as UTF-8.")
 
 
 @cache

@@ -1,0 +1,114 @@
+"""Text as lines, CSV or TSV."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Sequence
+from itertools import islice
+
+from dedup.errors import InputError
+from dedup.files import names
+from dedup.files.grid import Grid, Line
+from dedup.text import is_blank
+
+_GUARD = re.compile(r"^'(?='*[-=+@\t\r])")  # what our own CSV puts before a formula's sign
+_NO_DELIMITER = "\0"
+_SAMPLE_ROWS = 200
+
+csv.field_size_limit(max(csv.field_size_limit(), 1 << 24))
+
+
+def numbered_lines(text: str) -> list[tuple[int, str]]:
+    """Not `splitlines`, which also breaks at characters that editors do not count."""
+    lines = enumerate(re.split("\r\n|\r|\n", text), 1)
+    return [(number, line) for number, line in lines if not is_blank(line)]
+
+
+def read_lines(text: str) -> Grid:
+    return Grid([Line(number, [line]) for number, line in numbered_lines(text)], plain=True)
+
+
+def is_tabbed(text: str) -> bool:
+    """Whether a text file is really a table, as Excel's "Unicode text" is."""
+    rows = _sample(text, "\t")
+    parted = sum(sum(not is_blank(cell) for cell in row) > 1 for row in rows)
+    return len(rows) > 1 and parted > len(rows) / 2 and _is_table(rows, ())
+
+
+def read_delimited(text: str, file: str, wanted: Sequence[str], tabs: bool) -> Grid:
+    """`wanted` holds the columns that the user named. `tabs` says which kind the name promises."""
+    delimiter: str | None
+    if declared := re.match(r"sep=(.)(?=\r|\n)", text):
+        delimiter, text = declared[1], text[declared.end() :]
+    else:
+        delimiter = _find_delimiter(text, wanted, "\t" if tabs else "\t;,")
+    if delimiter is None and tabs:
+        delimiter = "\t" if "\t" in text else _find_delimiter(text, wanted, ";,")
+    lines = _split(text, delimiter or _NO_DELIMITER, file, tabs or delimiter == "\t")
+    if "'" in text:
+        lines = [Line(n, [_GUARD.sub("", cell) for cell in cells]) for n, cells, _ in lines]
+    return Grid([line for line in lines if line.filled()], delimiter=delimiter)
+
+
+def _find_delimiter(text: str, wanted: Sequence[str], candidates: str) -> str | None:
+    """None for a single column, whose questions may well contain commas."""
+    samples = {delimiter: _sample(text, delimiter) for delimiter in candidates}
+    asked = {names.fold(name) for name in wanted if not name.isdecimal()}
+
+    def names_in(row: list[str]) -> int:
+        return sum(names.is_column_name(cell) or names.fold(cell) in asked for cell in row)
+
+    for delimiter, rows in samples.items():
+        for place, row in enumerate(rows[:20]):
+            is_data = any(names.ASKS.search(cell) for cell in row)
+            if len(row) > 1 and names_in(row) >= (2 if place > 2 or is_data else 1):
+                return delimiter
+    if any(names_in([line]) for _, line in numbered_lines(text[:1000])[:3]):
+        return None
+    return next((d for d, rows in samples.items() if _is_table(rows, wanted)), None)
+
+
+def _is_table(rows: list[list[str]], wanted: Sequence[str]) -> bool:
+    # A title or two may stand above the table.
+    body = rows[next((i for i, row in enumerate(rows[:3]) if len(row) > 1), 0) :]
+    if not body or len(body) <= len(rows) / 2:
+        return False
+    width, count = Counter(map(len, body)).most_common(1)[0]
+    if width > 1 and count >= 0.9 * len(body):
+        return True
+    parted = sum(len(row) > 1 for row in body) >= 0.9 * len(body)
+    return parted and (bool(wanted) or all(names.is_number(row[0]) for row in body[1:]))
+
+
+def _sample(text: str, delimiter: str) -> list[list[str]]:
+    rows = csv.reader(io.StringIO(text[:1_000_000], newline=""), delimiter=delimiter)
+    return list(islice((row for row in rows if not is_blank("".join(row))), _SAMPLE_ROWS))
+
+
+def _split(text: str, delimiter: str, file: str, quotes_are_rare: bool) -> list[Line]:
+    """Quotes count only when all of them are in order. A stray one would swallow rows."""
+    plain = [Line(number, line.split(delimiter)) for number, line in numbered_lines(text)]
+    if '"' not in text:
+        return plain
+    uniform = len({len(line.values) for line in plain}) == 1
+    reader = csv.reader(
+        io.StringIO(text, newline=""),
+        delimiter=delimiter,
+        strict=True,
+        skipinitialspace=delimiter in ",;",
+    )
+    quoted, start = [], 1
+    try:
+        for cells in reader:
+            if len(cells) > 1 or not is_blank("".join(cells)):
+                quoted.append(Line(start, cells))
+            start = reader.line_num + 1
+    except csv.Error as error:
+        if uniform or quotes_are_rare:
+            return plain
+        raise InputError(
+            f"{file}, line {start} has a stray quote ({error}). Mend it, or save the file as xlsx."
+        ) from error
+    reshaped = [len(line.values) for line in quoted] != [len(line.values) for line in plain]
+    return plain if quotes_are_rare and uniform and reshaped else quoted

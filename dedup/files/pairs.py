@@ -1,0 +1,98 @@
+"""Files of text pairs, with or without labels."""
+
+import logging
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from dedup.errors import InputError
+from dedup.files import names
+from dedup.files.formats import File
+from dedup.files.grid import Line
+from dedup.files.layout import AUTOMATIC, Layout
+from dedup.files.table import Table, read_tables
+from dedup.pairs import LabelledPair
+from dedup.text import accept
+
+log = logging.getLogger("dedup")
+
+_LABELS = dict.fromkeys("1 1.0 true yes same 是 相同 重复".split(), True)
+_LABELS |= dict.fromkeys("0 0.0 false no different 否 不同 不重复".split(), False)
+
+
+class _Columns(NamedTuple):
+    a: int
+    b: int
+    label: int | None
+
+
+def read_pairs(file: File, layout: Layout = AUTOMATIC) -> list[tuple[str, str]]:
+    """As the file has them."""
+    pairs = []
+    for table, columns, row in _rows(file, layout, labelled=False):
+        _accept(table, columns, row)
+        pairs.append((row.text(columns.a), row.text(columns.b)))
+    return pairs
+
+
+def read_labelled_pairs(file: File, layout: Layout = AUTOMATIC) -> list[LabelledPair]:
+    """Normalised."""
+    pairs = []
+    for table, columns, row in _rows(file, layout, labelled=True):
+        same = _label(row.text(columns.label))
+        if same is None:
+            raise InputError(
+                f"{table.place(row.number)} has the label {row.text(columns.label)[:20]!r}. "
+                "Use 1 or 0, 是 or 否, true or false, or same or different."
+            )
+        pairs.append(LabelledPair(*_accept(table, columns, row), same))
+    return pairs
+
+
+def _rows(file: File, layout: Layout, labelled: bool) -> Iterator[tuple[Table, _Columns, Line]]:
+    tables, _ = read_tables(
+        file, layout, lambda table: _choose(table, layout, labelled), needs_columns=True
+    )
+    for table, columns in tables:
+        if table.width > 2 + labelled:
+            used = ", ".join(table.label(column) for column in columns if column is not None)
+            log.info(f"{table.title}: pairs from columns {used}.")
+        yield from ((table, columns, row) for row in table.rows)
+
+
+def _accept(table: Table, columns: _Columns, row: Line) -> tuple[str, str]:
+    place = table.place(row.number)
+    a, b = (
+        accept(row.text(i), f"{place}, column {table.label(i)}")
+        for i in columns[:2]
+        if i is not None
+    )
+    return a, b
+
+
+def _choose(table: Table, layout: Layout, labelled: bool) -> _Columns:
+    named = list(map(table.column, layout.columns))
+    labels = names.matching(table.names, names.LABEL)
+    if not labels:
+        labels = [column for column in range(table.width) if _holds_labels(table, column)]
+    sides = named[:2] or names.matching(table.names, names.SIDE)
+    if not named and len(sides) != 2:
+        sides = [column for column in table.text_columns() if column not in labels]
+        sides = [0, 1] if len(sides) < 2 and table.width - len(labels) == 2 else sides
+    if len(sides) != 2 or len(named) > 3:
+        raise table.unclear("needs two columns of text. Name them with --column A --column B")
+    if not labelled:
+        return _Columns(sides[0], sides[1], None)
+    after = range(max(sides) + 1, table.width)
+    labels = named[2:] or [column for column in labels if column not in sides] or list(after)
+    if len(labels) != 1:
+        raise table.unclear("needs one column of labels. Name it with a third --column")
+    return _Columns(sides[0], sides[1], labels[0])
+
+
+def _holds_labels(table: Table, column: int) -> bool:
+    cells = set(table.cells(column))
+    return bool(cells) and all(_label(cell) is not None for cell in cells)
+
+
+def _label(cell: str) -> bool | None:
+    return _LABELS.get(cell.strip().lower())

@@ -1,0 +1,146 @@
+"""The questions of a file, each with its place, entry and answer."""
+
+import logging
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from dedup.errors import InputError
+from dedup.files import names
+from dedup.files.columns import Columns, choose_columns
+from dedup.files.formats import File, name_of
+from dedup.files.grid import Grid, Line, as_text
+from dedup.files.layout import AUTOMATIC, Layout
+from dedup.files.table import Table, read_tables
+from dedup.text import accept, check_unicode, is_blank
+from dedup_indexer.records import Row
+
+log = logging.getLogger("dedup")
+
+_LINE_BREAK = r"[\r\n]+"
+_USUAL_SEPARATORS = re.compile(rf"##|&&&|\|\||{_LINE_BREAK}")
+
+
+class TableRow(NamedTuple):
+    line: Line
+    phrasings: list[str]
+    entry: str | None
+    answer: str | None
+    id: str | None
+
+
+@dataclass(frozen=True)
+class QuestionSheet:
+    table: Table
+    rows: list[TableRow]
+    anchors: set[int]  # the lines from which later ones take their entry or answer
+
+    def accept(self, row: TableRow) -> list[Row]:
+        """A row's questions, ready for the store."""
+        place, line = self.table.place(row.line.number), row.line.number
+        check_unicode(f"{row.entry}{row.answer}{row.id}", place)
+        rest = self.table.grid.sheet, row.entry, row.answer, row.id
+        return [Row(text, accept(text, place), line, *rest) for text in row.phrasings]
+
+
+def read_texts(file: File, layout: Layout = AUTOMATIC) -> list[str]:
+    """A file's questions, as it has them."""
+    return [row.text for row in read_questions(file, layout)]
+
+
+def read_questions(file: File, layout: Layout = AUTOMATIC) -> list[Row]:
+    sheets, _ = read_question_sheets(file, layout)
+    return [question for sheet in sheets for row in sheet.rows for question in sheet.accept(row)]
+
+
+def read_question_sheets(file: File, layout: Layout) -> tuple[list[QuestionSheet], list[Grid]]:
+    """The sheets that hold questions, and all of the file's grids."""
+    if "" in layout.split:
+        raise InputError("--split needs the text that parts two phrasings, such as '##'.")
+    tables, grids = read_tables(file, layout, lambda table: choose_columns(table, layout))
+    sheets = [_read_sheet(table, columns, layout) for table, columns in tables]
+    if not any(row.phrasings for sheet in sheets for row in sheet.rows):
+        raise InputError(f"{name_of(file)} has no questions in it.")
+    for table, columns in tables:
+        if table.names or table.width > 1:
+            log.info(f"{table.title}: {columns.describe(table)}.")
+    if layout.id_column is not None:
+        _refuse_repeated_ids(sheets, [columns for _, columns in tables])
+    return sheets, grids
+
+
+def _read_sheet(table: Table, columns: Columns, layout: Layout) -> QuestionSheet:
+    separators = _separators(table, columns, layout)
+    is_standard = columns.entry in columns.questions
+    # Where no name is repeated, each is a heading for the blank cells under it.
+    written = [row.text(columns.entry) for row in table.rows if columns.entry not in row.merged]
+    given = [name for name in written if not is_blank(name)]
+    headings = columns.entry is not None and (is_standard or len(given) == len(set(given)))
+
+    rows: list[TableRow] = []
+    anchors: set[int] = set()
+    firsts: dict[str, TableRow] = {}  # of each entry
+    for line in table.rows:
+        lead, *others = (list(_split(line, i, pattern)) for i, pattern in separators.items())
+        entry, answer = _cell(line, columns.entry), _cell(line, columns.answer)
+        if is_standard or (columns.entry is None and _has_several(line, columns, layout)):
+            entry = lead[0].strip() if lead else None
+        if entry is None and headings and rows and (entry := rows[-1].entry) is not None:
+            anchors.add(firsts[entry].line.number)
+        first = None if entry is None else firsts.get(entry)
+        if first and answer is None and (answer := first.answer) is not None:
+            anchors.add(first.line.number)
+        if is_standard and first and answer == first.answer and any(others):
+            lead = lead[1:]  # the standard question is one phrasing, however often it is repeated
+        cells = zip(separators, [lead, *others], strict=True)
+        phrasings = [text for i, texts in cells if i not in line.merged for text in texts]
+        row = TableRow(line, list(dict.fromkeys(phrasings)), entry, answer, _cell(line, columns.id))
+        rows.append(row)
+        if entry is not None and not (first and answer == first.answer):
+            firsts[entry] = row
+    return QuestionSheet(table, rows, anchors)
+
+
+def _separators(
+    table: Table, columns: Columns, layout: Layout
+) -> dict[int, re.Pattern[str] | None]:
+    if layout.split:
+        breaks = ("\\n", "\n", "\r\n", "\\r\\n", "newline")
+        parts = [_LINE_BREAK if part in breaks else re.escape(part) for part in layout.split]
+        return dict.fromkeys(columns.questions, re.compile("|".join(parts)))
+    similar = names.matching(table.names, names.SIMILAR)
+    return {i: _USUAL_SEPARATORS if i in similar else None for i in columns.questions}
+
+
+def _has_several(line: Line, columns: Columns, layout: Layout) -> bool:
+    return bool(layout.split) or isinstance(_value(line, columns.questions[0]), list)
+
+
+def _split(line: Line, column: int, separator: re.Pattern[str] | None) -> Iterator[str]:
+    value = _value(line, column)
+    for text in map(as_text, value if isinstance(value, list) else [value]):
+        parts = map(str.strip, separator.split(text)) if separator else [text]
+        yield from (part for part in parts if not is_blank(part))
+
+
+def _value(line: Line, column: int) -> object:
+    return line.values[column] if column < len(line.values) else None
+
+
+def _cell(line: Line, column: int | None) -> str | None:
+    return None if column is None or is_blank(text := line.text(column)) else text.strip()
+
+
+def _refuse_repeated_ids(sheets: list[QuestionSheet], columns: list[Columns]) -> None:
+    places = defaultdict(list)
+    for sheet, chosen in zip(sheets, columns, strict=True):
+        for row in sheet.rows:
+            if row.id is not None and row.phrasings and chosen.id not in row.line.merged:
+                places[row.id].append(sheet.table.place(row.line.number))
+    repeated = [(id, where) for id, where in places.items() if len(where) > 1]
+    if repeated:
+        listing = "".join(f"\n  {id}: {' and '.join(where[:5])}" for id, where in repeated[:10])
+        more = f"\n  and {len(repeated) - 10:,} more" if len(repeated) > 10 else ""
+        raise InputError(f"Ids must be unique, and these are repeated:{listing}{more}")

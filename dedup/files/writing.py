@@ -1,0 +1,149 @@
+"""Tables as files that open properly in a spreadsheet, and appear whole or not at all."""
+
+import csv
+import json
+import re
+import secrets
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from dedup.errors import InputError, needs_extra
+from dedup.files.formats import File
+from dedup.files.grid import ABSENT, Sheet, as_text
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_SIGNED_NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?")
+
+
+def check_output(path: File, *, overwrite: bool = False, inputs: Iterable[File] = ()) -> None:
+    """Raise now if `path` could not be written after the work."""
+    path = Path(path)
+    if path.suffix.lower() not in _WRITERS:
+        raise InputError(f"Cannot write {path}. End its name with one of {', '.join(_WRITERS)}.")
+    if not path.parent.is_dir():
+        raise InputError(f"The folder {path.parent} does not exist. Create it first.")
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Name a file.")
+    if path.exists():
+        if any(Path(each).exists() and path.samefile(each) for each in inputs):
+            raise InputError(f"{path} is also the input. Name another file for the output.")
+        if not overwrite:
+            raise InputError(f"{path} exists. Name another file, or replace it with --force.")
+
+
+def write_tables(files: dict[Path, Sequence[Sheet]]) -> None:
+    """None of the files appears until all are written, and then in the order given."""
+    with _together(list(files)) as partials:
+        for partial, (path, sheets) in zip(partials, files.items(), strict=True):
+            _WRITERS[path.suffix.lower()](partial, sheets)
+
+
+def write_objects(path: Path, objects: Iterable[Any]) -> None:
+    with _together([path]) as (partial,):
+        _dump(partial, objects, as_array=path.suffix.lower() == ".json")
+
+
+@contextmanager
+def _together(paths: list[Path]) -> Iterator[list[Path]]:
+    partials = [path.with_name(f".{secrets.token_hex(8)}.partial") for path in paths]
+    try:
+        yield partials
+        for partial, path in zip(partials, paths, strict=True):
+            partial.replace(path)
+    except OSError as error:
+        raise InputError(
+            f"Cannot write {paths[-1]}: {error.strerror}. If it is open in Excel, close it."
+        ) from error
+    finally:
+        for partial in partials:
+            partial.unlink(missing_ok=True)
+
+
+def _single(sheets: Sequence[Sheet]) -> Sheet:
+    if len(sheets) > 1:
+        raise InputError("Several sheets need an .xlsx output. Or choose one with --sheet.")
+    return sheets[0]
+
+
+def _write_delimited(path: Path, sheets: Sequence[Sheet], delimiter: str) -> None:
+    rows = _single(sheets).all_rows()
+    # Without the byte order mark, Excel does not take the file for UTF-8.
+    with path.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file:
+        csv.writer(file, delimiter=delimiter).writerows(map(_guard, row) for row in rows)
+
+
+def _guard(value: Any) -> str:
+    """After an apostrophe, a spreadsheet runs nothing. Our reader takes it off again."""
+    text = as_text(value)
+    is_formula = text.lstrip("'").startswith(_FORMULA_STARTS)
+    return f"'{text}" if is_formula and not _SIGNED_NUMBER.fullmatch(text) else text
+
+
+def _write_lines(path: Path, sheets: Sequence[Sheet]) -> None:
+    rows = _single(sheets).all_rows()
+    lines = [as_text(row[0]) for row in rows]
+    if any(len(row) > 1 for row in rows) or any("\n" in line or "\r" in line for line in lines):
+        _write_delimited(path, sheets, "\t")
+    else:
+        path.write_bytes("".join(f"{line}\n" for line in lines).encode(errors="backslashreplace"))
+
+
+def _objects(sheet: Sheet) -> Iterator[Any]:
+    keys = _keys(sheet)
+    for row in sheet.rows:
+        if sheet.header:
+            yield {key: value for key, value in zip(keys, row, strict=False) if value is not ABSENT}
+        else:
+            yield row[0] if len(row) == 1 else row
+
+
+def _keys(sheet: Sheet) -> list[str]:
+    """A distinct name for every column, since an object cannot repeat one."""
+    keys: list[str] = []
+    for column in range(max([len(sheet.header), *map(len, sheet.rows)])):
+        key = "".join(sheet.header[column : column + 1]) or str(column + 1)
+        while key in keys:
+            key += "_"
+        keys.append(key)
+    return keys
+
+
+def _dump(path: Path, objects: Iterable[Any], as_array: bool) -> None:
+    lines = (json.dumps(each, ensure_ascii=False, default=str) for each in objects)
+    with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+        if as_array:
+            file.write("[\n" + ",\n".join(lines) + "\n]\n")
+        else:
+            file.writelines(f"{line}\n" for line in lines)
+
+
+def _write_parquet(path: Path, sheets: Sequence[Sheet]) -> None:
+    with needs_extra("parquet"):
+        import pyarrow.parquet
+    sheet, columns = _single(sheets), {}
+    for i, key in enumerate(_keys(sheet)):
+        values = [row[i] if i < len(row) and row[i] is not ABSENT else None for row in sheet.rows]
+        try:
+            columns[key] = pyarrow.array(values)
+        except pyarrow.ArrowException:  # a spreadsheet's column may mix types
+            columns[key] = pyarrow.array(list(map(as_text, values)))
+    pyarrow.parquet.write_table(pyarrow.table(columns), path)
+
+
+def _write_workbook(path: Path, sheets: Sequence[Sheet]) -> None:
+    from dedup.files.xlsx import write_workbook
+
+    write_workbook(path, sheets)
+
+
+_WRITERS: dict[str, Callable[[Path, Sequence[Sheet]], None]] = {
+    ".xlsx": _write_workbook,
+    ".csv": lambda path, sheets: _write_delimited(path, sheets, ","),
+    ".tsv": lambda path, sheets: _write_delimited(path, sheets, "\t"),
+    ".jsonl": lambda path, sheets: _dump(path, _objects(_single(sheets)), as_array=False),
+    ".json": lambda path, sheets: _dump(path, _objects(_single(sheets)), as_array=True),
+    ".txt": _write_lines,
+    ".parquet": _write_parquet,
+}

@@ -1,0 +1,71 @@
+"""Writes xlsx workbooks, in which text stays text."""
+
+import datetime
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import xlsxwriter
+
+from dedup.errors import InputError
+from dedup.files.grid import Sheet, as_text
+
+_EXCEL_ROWS, _EXCEL_CELL = 1_048_576, 32_767
+
+
+def write_workbook(path: Path, sheets: Sequence[Sheet]) -> None:
+    options = {"in_memory": True, "remove_timezone": True, "nan_inf_to_errors": True}
+    with path.open("wb") as file, xlsxwriter.Workbook(file, options) as book:
+        bold = book.add_format({"bold": True, "bottom": 1})
+        dates = {
+            datetime.datetime: book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"}),
+            datetime.date: book.add_format({"num_format": "yyyy-mm-dd"}),
+            datetime.time: book.add_format({"num_format": "hh:mm:ss"}),
+            datetime.timedelta: book.add_format({"num_format": "[h]:mm:ss"}),
+        }
+        for sheet in sheets:
+            rows = sheet.all_rows()
+            if len(rows) > _EXCEL_ROWS:
+                raise InputError(f"Excel holds {_EXCEL_ROWS:,} rows at most. Write a .csv file.")
+            try:
+                page = book.add_worksheet(sheet.name)
+            except xlsxwriter.exceptions.XlsxInputError:  # a name that only other formats allow
+                page = book.add_worksheet()
+            for number, row in enumerate(rows):
+                for column, value in enumerate(row):
+                    _write_cell(page, number, column, value, dates)
+            for column, width in enumerate(_widths([sheet.header, *sheet.rows[:500]])):
+                page.set_column(column, column, width)
+            if sheet.header:
+                top = len(sheet.titles)
+                page.set_row(top, None, bold)
+                page.freeze_panes(top + 1, 0)
+                page.autofilter(top, 0, len(rows) - 1, len(sheet.header) - 1)
+            if sheet.hidden:
+                page.hide()
+        book.worksheets()[[sheet.hidden for sheet in sheets].index(False)].activate()
+
+
+def _write_cell(page: Any, row: int, column: int, value: Any, dates: dict[type, Any]) -> None:
+    """By type. xlsxwriter's own `write` would turn text into formulas and links."""
+    if isinstance(value, bool):
+        page.write_boolean(row, column, value)
+    elif isinstance(value, float) or (isinstance(value, int) and abs(value) < 10**15):
+        page.write_number(row, column, value)
+    elif type(value) in dates:
+        page.write_datetime(row, column, value, dates[type(value)])
+    elif len(text := as_text(value).encode(errors="backslashreplace").decode()) > _EXCEL_CELL:
+        raise InputError(f"Excel holds {_EXCEL_CELL:,} characters in a cell. Write a .csv file.")
+    elif text.startswith("<r>"):  # which xlsxwriter would take for its own markup
+        page.write_rich_string(row, column, text[:1], text[1:2], text[2:])
+    elif text:
+        page.write_string(row, column, text)
+
+
+def _widths(rows: Sequence[Sequence[Any]]) -> list[int]:
+    widths = [8] * max(map(len, rows))
+    for row in rows:
+        for column, text in enumerate(map(as_text, row)):
+            shown = sum(1 if character.isascii() else 2 for character in text[:60])
+            widths[column] = min(60, max(widths[column], shown + 3))
+    return widths
