@@ -1,0 +1,100 @@
+"""Find duplicate Chinese questions.
+
+Names load on first use, so that `dedup --help` imports nothing heavy.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from dedup import defaults
+from dedup.errors import DatabaseError, DedupError, InputError, ModelError
+from dedup.files.layout import Layout
+from dedup.model.config import NetworkConfig
+from dedup.progress import Progress
+from dedup.results import (
+    Answer,
+    Check,
+    Cleaning,
+    Conflict,
+    Group,
+    Match,
+    RecordPair,
+    Score,
+    Status,
+    Verdict,
+    as_json,
+)
+from dedup.settings import Keep
+from dedup_indexer.records import Changes, Record
+
+if TYPE_CHECKING:
+    from dedup.cleaning import clean
+    from dedup.files.pairs import read_pairs
+    from dedup.files.questions import read_texts
+    from dedup.files.writing import check_output
+    from dedup.grouping import deduplicate
+    from dedup.index import Index
+    from dedup.reports import write_report
+    from dedup.scoring import Evaluation, evaluate, score, score_pairs
+    from dedup.training.train import train
+    from dedup.words import mark_differences
+
+_LAZY = {
+    "Evaluation": "scoring",
+    "Index": "index",
+    "check_output": "files.writing",
+    "clean": "cleaning",
+    "deduplicate": "grouping",
+    "evaluate": "scoring",
+    "mark_differences": "words",
+    "read_pairs": "files.pairs",
+    "read_texts": "files.questions",
+    "score": "scoring",
+    "score_pairs": "scoring",
+    "train": "training.train",
+    "write_report": "reports",
+}
+
+__all__ = [
+    "Answer",
+    "Changes",
+    "Check",
+    "Cleaning",
+    "Conflict",
+    "DatabaseError",
+    "DedupError",
+    "Evaluation",
+    "Group",
+    "Index",
+    "InputError",
+    "Keep",
+    "Layout",
+    "Match",
+    "ModelError",
+    "NetworkConfig",
+    "Progress",
+    "Record",
+    "RecordPair",
+    "Score",
+    "Status",
+    "Verdict",
+    "as_json",
+    "check_output",
+    "clean",
+    "deduplicate",
+    "defaults",
+    "evaluate",
+    "mark_differences",
+    "read_pairs",
+    "read_texts",
+    "score",
+    "score_pairs",
+    "train",
+    "write_report",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module 'dedup' has no attribute {name!r}")
+    return getattr(import_module(f"dedup.{_LAZY[name]}"), name)

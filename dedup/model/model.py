@@ -51,7 +51,12 @@ class Model:
 
 
 def load_model(name: ModelName = None) -> Model:
-    return _bundled() if name is None or name == BUNDLED_NAME else Model(Path(name))
+    folder = model_folder(name)
+    return _bundled() if folder == BUNDLED else Model(folder)
+
+
+def model_folder(name: ModelName) -> Path:
+    return BUNDLED if name is None or name == BUNDLED_NAME else Path(name).expanduser()
 
 
 @cache

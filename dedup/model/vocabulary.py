@@ -1,7 +1,7 @@
 """From normalised text to the network's input."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from zlib import crc32
 
 import numpy as np
@@ -39,10 +39,12 @@ class Vocabulary:
         self._word_hashes = own[self._word_rows]
 
     @classmethod
-    def fit(cls, texts: Iterable[str], minimum: int = 3) -> "Vocabulary":
+    def fit(cls, texts: Sequence[str], unit: Unit = "characters", minimum: int = 3) -> "Vocabulary":
         counts = Counter("".join(texts))
         characters = "".join(sorted(c for c, count in counts.items() if count >= minimum))
-        return cls(characters, characters, [])
+        uses = Counter(word for text in texts for word in cut(text)) if unit == "words" else {}
+        words = [w for w, count in uses.items() if count >= minimum and 1 < len(w) <= LONGEST_WORD]
+        return cls(characters, characters, sorted(words))
 
     @property
     def character_rows(self) -> int:

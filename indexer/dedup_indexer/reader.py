@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Connection, Table, func, select
+from sqlalchemy import Connection, FromClause, func, select
 
 from dedup_indexer.records import ModelStamp, Record
 from dedup_indexer.schema import changes, digest, records, settings, sources, texts, verdicts
@@ -52,6 +52,10 @@ class Reader:
 
     def count_texts(self) -> int:
         return self._count(texts)
+
+    def count_entries(self) -> int:
+        named = select(records.c["entry", "answer"]).where(records.c.entry.is_not(None))
+        return self._count(named.distinct().subquery())
 
     def records_per_source(self) -> dict[str, int]:
         query = select(sources.c.name, func.count()).join(records).group_by(sources.c.id)
@@ -121,7 +125,7 @@ class Reader:
         query = select(changes.c.removed_text_ids).where(changes.c.sequence > change.sequence)
         return np.frombuffer(b"".join(self._connection.scalars(query)), "<i8")
 
-    def _count(self, table: Table, *conditions: Any) -> int:
+    def _count(self, table: FromClause, *conditions: Any) -> int:
         query = select(func.count()).select_from(table).where(*conditions)
         return self._connection.execute(query).scalar_one()
 

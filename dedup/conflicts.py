@@ -1,0 +1,111 @@
+"""Different entries whose phrasings ask the same thing."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from itertools import product
+
+import numpy as np
+
+from dedup.errors import InputError
+from dedup.progress import Progress
+from dedup.results import Conflict, RecordPair
+from dedup.store import View
+from dedup.verdicts import normal_of
+from dedup.wordings import Wordings
+from dedup_indexer.exact import ExactIndex
+from dedup_indexer.records import Record
+
+NEIGHBOURS = 16  # from other entries, for each phrasing
+DEEPEST_RECALL = 2048
+BLOCK = 512
+
+Entry = tuple[str, str | None]  # its name and its answer
+
+
+def find_conflicts(view: View, threshold: float, progress: Progress) -> list[Conflict]:
+    """Worst first: by the closest pair, and then by the number of pairs."""
+    wordings = Wordings.of_index(view)
+    entries = [_entries(wordings, places) for places in wordings.places]
+    if not any(entries):
+        raise InputError(
+            "This index has no entries or answers, so nothing can conflict. "
+            "Index a table with --entry-column, --split or --answer-column."
+        )
+    keys = wordings.keys
+    pairs = sorted(_close_pairs(view, wordings, entries, threshold, progress))
+    a, b = ([normal_of(keys[pair[side]]) for pair in pairs] for side in (0, 1))
+    scored = [*zip(pairs, view.model.scores(a, b, progress).tolist(), strict=True)]
+    scored += [((i, i), 1.0) for i, shared in enumerate(entries) if len(shared) > 1]
+
+    order: dict[Entry, int] = {}
+    for record in wordings.records:
+        order.setdefault(_entry(record), len(order))
+    found: dict[tuple[Entry, Entry], list[RecordPair]] = defaultdict(list)
+    for (i, j), score in scored:
+        verdict = view.verdicts.between(keys[i], keys[j])
+        if verdict == "different" or (verdict is None and score < threshold):
+            continue
+        for x, y in product(entries[i], entries[j]):
+            first, second = (x, y) if order[_entry(x)] < order[_entry(y)] else (y, x)
+            if _differ(x, y) and (i != j or first is x):
+                found[_entry(first), _entry(second)].append(
+                    RecordPair(first, second, score, verdict)
+                )
+    conflicts = []
+    for (x_entry, y_entry), close in found.items():
+        close.sort(key=lambda pair: -pair.score)
+        names, answers = (x_entry[0], y_entry[0]), (x_entry[1], y_entry[1])
+        conflicts.append(Conflict(names, answers, close[0].score, close))
+    return sorted(conflicts, key=lambda conflict: (-conflict.score, -len(conflict.pairs)))
+
+
+def _close_pairs(
+    view: View,
+    wordings: Wordings,
+    entries: list[list[Record]],
+    threshold: float,
+    progress: Progress,
+) -> set[tuple[int, int]]:
+    """Wordings of different entries that are worth reranking, or are marked the same."""
+    ids = np.flatnonzero([bool(records) for records in entries])
+    index = ExactIndex.empty(wordings.vectors.shape[1])
+    index.add(ids, wordings.vectors[ids])
+    owners = [{_entry(record) for record in records} for records in entries]
+    sizes = Counter(entry for shared in owners for entry in shared)
+    floor = view.model.recall_floor(threshold)
+    pairs = set(_marked_same(view, wordings))
+    for start in range(0, len(ids), BLOCK):
+        block = ids[start : start + BLOCK]
+        # Deep enough that an entry's own phrasings cannot hide the others.
+        depth = NEIGHBOURS + max(sizes[entry] for i in block for entry in owners[i])
+        cosines, nearest = index.nearest(wordings.vectors[block], min(depth, DEEPEST_RECALL))
+        for i, row, close in zip(block.tolist(), nearest, cosines >= floor, strict=True):
+            others = [j for j in row[close].tolist() if j != i and len(owners[i] | owners[j]) > 1]
+            pairs.update((min(i, j), max(i, j)) for j in others[:NEIGHBOURS])
+        progress("Searching", start + len(block), len(ids))
+    return pairs
+
+
+def _marked_same(view: View, wordings: Wordings) -> Iterator[tuple[int, int]]:
+    numbers = {key: number for number, key in enumerate(wordings.keys)}
+    for key, i in numbers.items():
+        partners = (numbers.get(other, -1) for other in view.verdicts.partners(key, "same"))
+        yield from ((i, j) for j in partners if j > i)
+
+
+def _entries(wordings: Wordings, places: list[int]) -> list[Record]:
+    """One record for each entry that has this wording."""
+    firsts: dict[Entry, Record] = {}
+    for record in (wordings.records[place] for place in places):
+        if record.entry is not None or record.answer is not None:
+            firsts.setdefault(_entry(record), record)
+    return list(firsts.values())
+
+
+def _entry(record: Record) -> Entry:
+    """A plain question with an answer is an entry of its own."""
+    return record.entry or record.text.strip(), record.answer
+
+
+def _differ(a: Record, b: Record) -> bool:
+    return (a.entry, a.answer) != (b.entry, b.answer) and _entry(a) != _entry(b)

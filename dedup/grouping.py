@@ -1,0 +1,107 @@
+"""Groups of duplicates, each with one record to keep."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from dedup.defaults import THRESHOLD
+from dedup.keepers import choose_keepers
+from dedup.model.model import Model, ModelName, load_model
+from dedup.progress import Progress, silent
+from dedup.results import Decision, Group, Match
+from dedup.settings import Keep, check_keep, check_texts, check_threshold
+from dedup.text import accept, is_blank
+from dedup.verdicts import Verdicts
+from dedup.wordings import Wordings
+from dedup_indexer.records import Row
+
+
+class Member(NamedTuple):
+    place: int
+    wording: int
+    score: float
+    verdict: Decision | None
+
+
+def deduplicate(
+    texts: Iterable[str],
+    threshold: float = THRESHOLD,
+    *,
+    keep: Keep = "frequent",
+    model: ModelName = None,
+    progress: Progress = silent,
+) -> list[str]:
+    """The texts without their duplicates, in order. Blank ones stay. Nothing is written."""
+    check_threshold(threshold)
+    check_keep(keep)
+    given = check_texts(texts)
+    rows = [
+        Row(text, accept(text, f"Text {line + 1}"), line)
+        for line, text in enumerate(given)
+        if not (isinstance(text, str) and is_blank(text))
+    ]
+    loaded, verdicts = load_model(model), Verdicts()
+    wordings = Wordings.of_rows(rows, "", loaded, verdicts, progress)
+    groups = form_groups(wordings, loaded, verdicts, threshold, keep, progress)
+    dropped = {rows[member.place].line for members in groups.values() for member in members}
+    return [text for line, text in enumerate(given) if line not in dropped]
+
+
+def form_groups(
+    wordings: Wordings,
+    model: Model,
+    verdicts: Verdicts,
+    threshold: float,
+    keep: Keep,
+    progress: Progress = silent,
+) -> dict[int, list[Member]]:
+    """The place of each kept record, with its duplicates, closest first."""
+    heads = [_head(wordings, wording, keep) for wording in range(len(wordings.keys))]
+    order = sorted(range(len(heads)), key=lambda i: _precedence(wordings, i, heads[i], keep))
+    keys = [wordings.keys[wording] for wording in order]
+    outcomes = choose_keepers(keys, wordings.vectors[order], model, verdicts, threshold, progress)
+    groups: dict[int, list[Member]] = defaultdict(list)
+    for wording, key, (keeper, score) in zip(order, keys, outcomes, strict=True):
+        head = heads[order[keeper]]
+        # Under the threshold, only a verdict on some other member can have brought it in.
+        verdict = verdicts.between(key, keys[keeper]) or ("same" if score < threshold else None)
+        for place in wordings.places[wording]:
+            if place != head:
+                groups[head].append(Member(place, wording, score, verdict))
+    return {
+        head: sorted(group, key=lambda m: (-m.score, m.place)) for head, group in groups.items()
+    }
+
+
+def rank_groups(
+    wordings: Wordings, groups: dict[int, list[Member]], threshold: float
+) -> list[Group]:
+    """Largest first, without those inside one entry, whose phrasings are alike on purpose."""
+    records, ranked, covered = wordings.records, [], 0
+    for head in sorted(groups, key=lambda head: (-len(groups[head]), head)):
+        keep = records[head]
+        matches = [Match.of(records[m.place], m.score, threshold, m.verdict) for m in groups[head]]
+        if keep.entry is None or any(
+            (m.entry, m.answer) != (keep.entry, keep.answer) for m in matches
+        ):
+            size = 1 + len(matches)
+            covered += size
+            shares = (round(count / len(records), 6) for count in (size, covered))
+            ranked.append(Group(keep, matches, size, next(shares), next(shares)))
+    return ranked
+
+
+def _head(wordings: Wordings, wording: int, keep: Keep) -> int:
+    places = wordings.places[wording]
+    if keep == "first" or len(places) == 1:
+        return places[0]
+    if keep == "longest":
+        return max(places, key=lambda place: len(wordings.records[place].text.strip()))
+    return wordings.commonest_spelling(wording)
+
+
+def _precedence(wordings: Wordings, wording: int, head: int, keep: Keep) -> tuple[int, int]:
+    if keep == "longest":
+        return -len(wordings.records[head].text.strip()), head
+    places = wordings.places[wording]
+    return -len(places) if keep == "frequent" else 0, places[0]

@@ -1,0 +1,232 @@
+"""The public face of an index."""
+
+import dataclasses
+import os
+from collections.abc import Iterable, Sequence
+from typing import Literal, Self
+
+from dedup import sources
+from dedup.conflicts import find_conflicts
+from dedup.defaults import DATABASE, MATCHES, REVIEW_BAND, THRESHOLD
+from dedup.errors import InputError
+from dedup.files.formats import File
+from dedup.files.layout import AUTOMATIC, Layout
+from dedup.files.questions import read_questions
+from dedup.grouping import form_groups, rank_groups
+from dedup.model.model import ModelName
+from dedup.progress import Progress, silent
+from dedup.results import Answer, Check, Conflict, Decision, Group, Match, Score, Status, Verdict
+from dedup.scoring import score_with
+from dedup.search import Identity, Query, by_entry, by_entry_or_text, search
+from dedup.settings import Keep, check_keep, check_matches, check_texts, check_threshold
+from dedup.store import Store
+from dedup.text import accept, is_blank
+from dedup.verdicts import Verdicts
+from dedup.wordings import Wordings
+from dedup_indexer.records import Changes, Row
+from dedup_indexer.schema import FORMAT_VERSION
+
+
+class Index:
+    """Questions in a SQLite file. The first `add` or `index_files` creates it.
+
+    `model` is a model's folder. By default it is the index's own, or else the bundled one.
+    """
+
+    def __init__(
+        self,
+        db: str | os.PathLike[str] = DATABASE,
+        *,
+        model: ModelName = None,
+        progress: Progress = silent,
+    ) -> None:
+        self._store = Store(db, model, progress)
+        self._progress = progress
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._store.close()
+
+    # Changing it. Each call is one transaction.
+
+    def add(self, texts: Iterable[str], *, source: str = sources.FROM_API) -> Changes:
+        """Append texts. Blank ones are ignored."""
+        sources.check_source_name(source)
+        numbered = [
+            (number, text, accept(text, f"Text {number}"))
+            for number, text in enumerate(check_texts(texts), 1)
+            if not (isinstance(text, str) and is_blank(text))
+        ]
+        with self._store.encoding() as (writer, encode):
+            last = writer.last_line(source)
+            rows = [Row(text, normal, last + number) for number, text, normal in numbered]
+            writer.append(source, rows, encode)
+            return writer.tally()
+
+    def index_files(
+        self,
+        *files: File,
+        layout: Layout = AUTOMATIC,
+        source: str | None = None,
+        replace: bool = False,
+    ) -> Changes:
+        """Bring the index in line with the files, and with the model if another was named.
+
+        "-" is standard input, which only appends. Without `replace`, it refuses to remove
+        more than half of a source's records.
+        """
+        read = sources.read_sources(self._store, files, layout, source)
+        with self._store.encoding(create=bool(files), may_move=True) as (writer, encode):
+            for each in read:
+                sources.write_source(writer, each, encode, replace)
+            return writer.tally()
+
+    def remove(self, *ids: int | str, source: str | None = None) -> Changes:
+        """Remove records by id, or with no ids, a whole source."""
+        with self._store.writing() as writer:
+            sources.remove(writer, ids, source, self._store)
+            return writer.tally()
+
+    # Asking it
+
+    def query(
+        self, text: str, k: int = MATCHES, threshold: float = THRESHOLD, *, rerank: bool = True
+    ) -> list[Match]:
+        """The k best records, or in an index of entries, the k best entries."""
+        query = Query(text, accept(text, "The query"))
+        return self._search([query], k, threshold, rerank, by_entry)[0]
+
+    def query_many(
+        self,
+        texts: Iterable[str],
+        k: int = MATCHES,
+        threshold: float = THRESHOLD,
+        *,
+        rerank: bool = True,
+    ) -> list[Answer]:
+        queries = _queries(texts)
+        found = self._search(queries, k, threshold, rerank, by_entry)
+        return [Answer(query.text, matches) for query, matches in zip(queries, found, strict=True)]
+
+    def score_pairs(self, pairs: Iterable[tuple[str, str]], *, rerank: bool = True) -> list[Score]:
+        """With this index's model and verdicts. The texts need not be in it."""
+        with self._store.searching() as view:
+            return score_with(view.model, view.verdicts, pairs, rerank, self._progress)
+
+    def find_duplicates(
+        self,
+        threshold: float = THRESHOLD,
+        *,
+        keep: Keep = "frequent",
+        against: "Index | None" = None,
+    ) -> list[Group]:
+        """Groups, largest first. `against` adds its nearest entry to each."""
+        check_threshold(threshold)
+        check_keep(keep)
+        if against is not None:
+            against.status()  # fail before the long work
+        with self._store.searching() as view:
+            wordings, model, verdicts = Wordings.of_index(view), view.model, view.verdicts
+        members = form_groups(wordings, model, verdicts, threshold, keep, self._progress)
+        groups = rank_groups(wordings, members, threshold)
+        if against is None:
+            return groups
+        answers = against.query_many([group.keep.text for group in groups], 1, threshold)
+        return [
+            dataclasses.replace(group, nearest=next(iter(answer.matches), None))
+            for group, answer in zip(groups, answers, strict=True)
+        ]
+
+    def check(self, texts: Iterable[str], threshold: float = THRESHOLD) -> list[Check]:
+        """Whether each text is in the index already, with its three nearest entries."""
+        rows = [Row(*query, line) for line, query in enumerate(_queries(texts), 1)]
+        return self._check(rows, threshold)
+
+    def check_file(
+        self, file: File, threshold: float = THRESHOLD, *, layout: Layout = AUTOMATIC
+    ) -> list[Check]:
+        return self._check(read_questions(file, layout), threshold)
+
+    def conflicts(self, threshold: float = THRESHOLD) -> list[Conflict]:
+        """Pairs of different entries whose phrasings ask the same thing, worst first."""
+        check_threshold(threshold)
+        with self._store.searching() as view:
+            return find_conflicts(view, threshold, self._progress)
+
+    def status(self) -> Status:
+        with self._store.reading() as reader:
+            stamp = reader.model()
+            return Status(
+                database=str(self._store.path),
+                records=reader.count_records(),
+                texts=reader.count_texts(),
+                entries=reader.count_entries(),
+                verdicts=len(reader.verdicts()),
+                sources=reader.records_per_source(),
+                model=stamp.location if stamp else "",
+                format=FORMAT_VERSION,
+            )
+
+    # Verdicts
+
+    def set_verdict(self, a: str, b: str, verdict: Decision) -> Verdict:
+        """Record that two texts are the same question, or are not. It replaces an earlier one."""
+        alike = accept(a, "The first text") == accept(b, "The second text")
+        if verdict not in ("same", "different"):
+            raise InputError(f'A verdict is "same" or "different", not {verdict!r}.')
+        if a.strip() == b.strip():
+            raise InputError("The two texts are identical. A verdict needs two texts.")
+        with self._store.writing() as writer:
+            for old in [] if alike else Verdicts(writer.verdicts()).covering(a, b):
+                writer.remove_verdict(old.a, old.b)
+            writer.set_verdict(a, b, verdict == "same")
+        return Verdict(a, b, verdict)
+
+    def undo_verdict(self, a: str, b: str) -> Verdict:
+        """Forget the verdict on two texts, and return it."""
+        accept(a, "The first text")
+        accept(b, "The second text")
+        with self._store.writing() as writer:
+            found = Verdicts(writer.verdicts()).covering(a, b)
+            if not found:
+                raise InputError("These two texts have no verdict. `dedup verdict list` shows all.")
+            for old in found:
+                writer.remove_verdict(old.a, old.b)
+        return found[-1]
+
+    def verdicts(self) -> list[Verdict]:
+        """Oldest first."""
+        with self._store.reading() as reader:
+            return Verdicts(reader.verdicts()).all
+
+    def _search(
+        self, queries: Sequence[Query], k: int, threshold: float, rerank: bool, identity: Identity
+    ) -> list[list[Match]]:
+        check_matches(k)
+        check_threshold(threshold)
+        with self._store.searching() as view:
+            return search(view, queries, k, threshold, rerank, identity, self._progress)
+
+    def _check(self, rows: Sequence[Row], threshold: float) -> list[Check]:
+        queries = [Query(row.text, row.normal) for row in rows]
+        found = self._search(queries, 3, threshold, True, by_entry_or_text)
+        return [
+            Check(row.text, _standing(matches, threshold), matches, row.line, row.sheet, row.own_id)
+            for row, matches in zip(rows, found, strict=True)
+        ]
+
+
+def _queries(texts: Iterable[str]) -> list[Query]:
+    return [Query(text, accept(text, f"Query {n}")) for n, text in enumerate(check_texts(texts), 1)]
+
+
+def _standing(matches: list[Match], threshold: float) -> Literal["duplicate", "review", "new"]:
+    if any(match.duplicate for match in matches):
+        return "duplicate"
+    close = any(m.verdict is None and m.score >= threshold - REVIEW_BAND for m in matches)
+    return "review" if close else "new"

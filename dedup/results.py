@@ -1,0 +1,123 @@
+"""What the API returns, and its JSON form."""
+
+from dataclasses import dataclass, fields, is_dataclass
+from typing import Any, Literal
+
+from dedup_indexer.records import Record
+
+Decision = Literal["same", "different"]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Match(Record):
+    """A record, set against a query or against the record that its group keeps."""
+
+    score: float
+    duplicate: bool  # by the user's verdict, or else by the threshold
+    verdict: Decision | None = None
+    contrast: str | None = None  # what keeps two alike texts apart: "3 ≠ 8"
+
+    @classmethod
+    def of(
+        cls,
+        record: Record,
+        score: float,
+        threshold: float,
+        verdict: Decision | None,
+        contrast: str | None = None,
+    ) -> "Match":
+        duplicate = score >= threshold if verdict is None else verdict == "same"
+        values = (getattr(record, field.name) for field in fields(Record))
+        return cls(*values, score=score, duplicate=duplicate, verdict=verdict, contrast=contrast)
+
+
+@dataclass(frozen=True)
+class Answer:
+    query: str
+    matches: list[Match]
+
+
+@dataclass(frozen=True)
+class Score:
+    a: str
+    b: str
+    score: float
+    verdict: Decision | None = None
+    contrast: str | None = None
+
+
+@dataclass(frozen=True)
+class Group:
+    keep: Record
+    duplicates: list[Match]
+    size: int
+    share: float  # of all records
+    cumulative_share: float  # with the groups before it
+    nearest: Match | None = None  # in the index given as `against`
+
+
+@dataclass(frozen=True)
+class Check:
+    query: str
+    verdict: Literal["duplicate", "review", "new"]
+    matches: list[Match]
+    line: int
+    sheet: str | None = None
+    id: str | None = None
+
+
+@dataclass(frozen=True)
+class RecordPair:
+    a: Record
+    b: Record
+    score: float
+    verdict: Decision | None = None
+
+
+@dataclass(frozen=True)
+class Conflict:
+    entries: tuple[str, str]
+    answers: tuple[str | None, str | None]
+    score: float  # of the closest pair
+    pairs: list[RecordPair]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    a: str
+    b: str
+    verdict: Decision
+
+
+@dataclass(frozen=True)
+class Status:
+    database: str
+    records: int
+    texts: int  # distinct, once normalised
+    entries: int
+    verdicts: int
+    sources: dict[str, int]
+    model: str
+    format: int
+
+
+@dataclass(frozen=True)
+class Cleaning:
+    """Counts of rows, and the files written. `kept` includes `conflicts` and `unjudged`."""
+
+    rows: int
+    kept: int
+    removed: int
+    conflicts: int  # duplicates that stay, since their entry or answer differs
+    unjudged: int
+    output: str
+    removed_file: str
+    conflicts_file: str | None = None
+
+
+def as_json(result: Any) -> Any:
+    """Plain lists and dicts, as `--json` prints them. A field that is None is left out."""
+    if is_dataclass(result):
+        values = ((field.name, getattr(result, field.name)) for field in fields(result))
+        return {name: as_json(value) for name, value in values if value is not None}
+    return [as_json(each) for each in result] if isinstance(result, list | tuple) else result

@@ -1,0 +1,89 @@
+"""Scores of given pairs, and how well they agree with labels."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from dedup.defaults import THRESHOLD
+from dedup.files.formats import File
+from dedup.files.layout import AUTOMATIC, Layout
+from dedup.files.pairs import read_labelled_pairs
+from dedup.metrics import Figures, measure
+from dedup.model.model import Model, ModelName, load_model
+from dedup.pairs import LabelledPair
+from dedup.progress import Progress, silent
+from dedup.results import Score
+from dedup.settings import check_threshold
+from dedup.text import accept
+from dedup.verdicts import Verdicts
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    pairs: int
+    duplicates: int
+    threshold: float
+    reranker: Figures
+    tower: Figures
+
+
+def score(a: str, b: str, *, rerank: bool = True, model: ModelName = None) -> float:
+    """From 0 to 1, where 1 means identical and 0.85 is the line for "the same question"."""
+    return score_pairs([(a, b)], rerank=rerank, model=model)[0].score
+
+
+def score_pairs(
+    pairs: Iterable[tuple[str, str]],
+    *,
+    rerank: bool = True,
+    model: ModelName = None,
+    progress: Progress = silent,
+) -> list[Score]:
+    return score_with(load_model(model), Verdicts(), pairs, rerank, progress)
+
+
+def score_with(
+    model: Model,
+    verdicts: Verdicts,
+    pairs: Iterable[tuple[str, str]],
+    rerank: bool,
+    progress: Progress,
+) -> list[Score]:
+    given = list(pairs)
+    a = [accept(text, f"The first text of pair {n}") for n, (text, _) in enumerate(given, 1)]
+    b = [accept(text, f"The second text of pair {n}") for n, (_, text) in enumerate(given, 1)]
+    values = model.scores(a, b, progress, rerank).tolist()
+    return [
+        Score(
+            *pair,
+            value,
+            verdicts.between(verdicts.key(pair[0], x), verdicts.key(pair[1], y)),
+            model.reason(x, y, value) if rerank else None,
+        )
+        for pair, x, y, value in zip(given, a, b, values, strict=True)
+    ]
+
+
+def evaluate(
+    file: File,
+    threshold: float = THRESHOLD,
+    *,
+    layout: Layout = AUTOMATIC,
+    model: ModelName = None,
+    progress: Progress = silent,
+) -> Evaluation:
+    """Measure a model on a file of labelled pairs, with and without reranking."""
+    check_threshold(threshold)
+    return evaluate_with(load_model(model), read_labelled_pairs(file, layout), threshold, progress)
+
+
+def evaluate_with(
+    model: Model, pairs: list[LabelledPair], threshold: float, progress: Progress
+) -> Evaluation:
+    a, b, labels = zip(*pairs, strict=True)
+    same = np.array(labels)
+    reranker, tower = (
+        measure(model.scores(a, b, progress, rerank), same, threshold) for rerank in (True, False)
+    )
+    return Evaluation(len(pairs), int(same.sum()), threshold, reranker, tower)

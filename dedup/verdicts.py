@@ -1,0 +1,50 @@
+"""Users' decisions on pairs of texts, as search and grouping look them up."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from dedup.results import Decision, Verdict
+from dedup.text import normalise
+
+
+class Verdicts:
+    """A verdict holds for every spelling of its texts, unless it tells two spellings apart."""
+
+    def __init__(self, stored: Iterable[tuple[str, str, bool]] = ()) -> None:
+        self.all = [Verdict(a, b, "same" if same else "different") for a, b, same in stored]
+        self._told_apart = {
+            text
+            for each in self.all
+            if each.verdict == "different" and normalise(each.a) == normalise(each.b)
+            for text in (each.a.strip(), each.b.strip())
+        }
+        self._partners: dict[str, dict[str, Decision]] = defaultdict(dict)
+        for each in self.all:
+            a, b = (self.key(text, normalise(text)) for text in (each.a, each.b))
+            self._partners[a][b] = self._partners[b][a] = each.verdict
+
+    def key(self, text: str, normal: str) -> str:
+        """Equal for texts that every verdict treats alike."""
+        # Normalised text has no space, so the two kinds of key never meet.
+        return f"{normal} {text.strip()}" if text.strip() in self._told_apart else normal
+
+    def between(self, key: str, other: str) -> Decision | None:
+        return self._partners[key].get(other) if key in self._partners else None
+
+    def partners(self, key: str, decision: Decision) -> list[str]:
+        """The keys that have this verdict with `key`."""
+        verdicts = self._partners.get(key, {})
+        return [other for other, verdict in verdicts.items() if verdict == decision]
+
+    def covering(self, a: str, b: str) -> list[Verdict]:
+        """The stored verdicts on these two texts, in any spelling."""
+
+        def keys(*texts: str) -> set[str]:
+            return {self.key(text, normalise(text)) for text in texts}
+
+        wanted = keys(a, b)
+        return [each for each in self.all if keys(each.a, each.b) == wanted]
+
+
+def normal_of(key: str) -> str:
+    return key.partition(" ")[0]
