@@ -1,0 +1,1 @@
+"""The `dedup` command. Each command is a thin call of the public API."""

@@ -1,0 +1,3 @@
+from dedup_cli.main import main
+
+main()

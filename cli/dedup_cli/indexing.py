@@ -1,0 +1,76 @@
+"""Commands that change an index or describe it."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+import dedup
+from dedup import Changes, InputError, Layout
+from dedup.defaults import DATABASE
+from dedup_cli import options
+from dedup_cli.output import counted, print_json
+from dedup_cli.terminal import cell, out, print_table, progress_bar
+
+
+@options.reads_questions
+def index(
+    layout: Layout,
+    files: Annotated[
+        list[str] | None, Argument(help="Text, CSV, Excel or JSON files. - is standard input.")
+    ] = None,
+    db: options.Database = DATABASE,
+    model: options.Model = None,
+    source: Annotated[str | None, Option(help="A name to use in place of the file's path.")] = None,
+    replace: Annotated[
+        bool, Option("--replace", help="Go on even if more than half of a file's records would go.")
+    ] = False,
+    as_json: options.Json = False,
+) -> None:
+    """Add files to the index, or bring it in line with files that have changed."""
+    if not files and model is None:
+        raise InputError("Name a file to index, or - for standard input.")
+    with progress_bar() as progress, dedup.Index(db, model=model, progress=progress) as opened:
+        changes = opened.index_files(*files or (), layout=layout, source=source, replace=replace)
+    done = f"Added {changes.added:,}, removed {changes.removed:,}, unchanged {changes.unchanged:,}."
+    _show(changes, done, db, as_json)
+
+
+def remove(
+    ids: Annotated[list[str] | None, Argument(help="Ids, as `query` shows them.")] = None,
+    source: Annotated[
+        str | None, Option(help="Remove this whole source, or with ids, look only in it.")
+    ] = None,
+    db: options.Database = DATABASE,
+    as_json: options.Json = False,
+) -> None:
+    """Remove records from the index. Your files stay as they are."""
+    with dedup.Index(db) as opened:
+        changes = opened.remove(*ids or (), source=source)
+    _show(changes, f"Removed {changes.removed:,}.", db, as_json)
+
+
+def status(db: options.Database = DATABASE, as_json: options.Json = False) -> None:
+    """Show what the index holds."""
+    with dedup.Index(db) as opened:
+        found = opened.status()
+    if as_json:
+        print_json([found])
+        return
+    counts = (
+        counted(found.records, "record"),
+        counted(found.texts, "distinct text"),
+        counted(found.entries, "entry", "entries"),
+        counted(found.verdicts, "verdict"),
+    )
+    out.print(cell(f"{found.database}: {', '.join(counts)}"))
+    out.print(cell(f"Model: {found.model}"))
+    print_table(
+        ("Source", "Records"), [[cell(s), cell(f"{n:,}")] for s, n in found.sources.items()]
+    )
+
+
+def _show(changes: Changes, done: str, db: str, as_json: bool) -> None:
+    if as_json:
+        print_json([changes])
+    else:
+        out.print(cell(f"{done} {db} holds {counted(changes.records, 'record')}."))

@@ -1,0 +1,51 @@
+"""The list of commands, and what happens when one fails."""
+
+import sys
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from dedup import DedupError
+from dedup_cli import faq, indexing, searching, terminal, training, verdicts
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+for command in (indexing.index, indexing.remove, indexing.status):
+    app.command(rich_help_panel="Keep an index")(command)
+for search in (searching.query, searching.find_duplicates, searching.score):
+    app.command(rich_help_panel="Find duplicates")(search)
+for job in (faq.clean, faq.check, faq.conflicts):
+    app.command(rich_help_panel="Look after an FAQ")(job)
+app.add_typer(verdicts.app, name="verdict", rich_help_panel="Look after an FAQ")
+for lesson in (training.train, training.evaluate):
+    app.command(rich_help_panel="Models")(lesson)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(version("qdedup"))
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Find duplicate Chinese questions, offline."""
+
+
+def main() -> None:
+    terminal.set_up()
+    try:
+        app(prog_name="dedup")
+    except DedupError as error:
+        terminal.tell(f"Error: {error}", "red")
+        sys.exit(1)

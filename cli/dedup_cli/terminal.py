@@ -1,0 +1,93 @@
+"""Messages, progress bars and aligned columns. Users' text is never markup or a control code."""
+
+import io
+import logging
+import re
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from rich import progress as bars
+from rich.cells import cell_len
+from rich.console import Console
+from rich.text import Text
+
+from dedup import Progress
+
+out = Console(highlight=False, markup=False, emoji=False, soft_wrap=True)
+err = Console(highlight=False, markup=False, emoji=False, soft_wrap=True, stderr=True)
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_WIDEST_PADDING = 50
+
+
+class _Messages(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        tell(record.getMessage(), "yellow" if record.levelno > logging.INFO else "dim")
+
+
+def set_up() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            encoding = stream.encoding if stream.isatty() else "utf-8"
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")
+    log = logging.getLogger("dedup")
+    log.setLevel(logging.INFO)
+    log.handlers = [_Messages()]
+
+
+def tell(message: str, style: str = "") -> None:
+    """On standard error."""
+    err.print(Text("\n".join(map(visible, message.split("\n"))), style))
+
+
+def visible(text: str) -> str:
+    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def cell(value: object, style: str = "", width: int | None = None) -> Text:
+    text = Text(visible("" if value is None else str(value).strip()), style)
+    if width is not None:
+        text.truncate(width, overflow="ellipsis")
+    return text
+
+
+def print_table(header: Sequence[str], rows: Sequence[Sequence[Text] | Text]) -> None:
+    """A lone Text is a line of its own. An empty column is left out, and no cell is cut."""
+    body = [row for row in rows if not isinstance(row, Text)]
+    widths = {
+        i: max(len(name), min(widest, _WIDEST_PADDING))
+        for i, name in enumerate(header)
+        if (widest := max((cell_len(row[i].plain) for row in body), default=0))
+    }
+    lines = []
+    for row in [[Text(name, "bold") for name in header], *rows] if body else rows:
+        line = row if isinstance(row, Text) else Text()
+        for i, width in () if isinstance(row, Text) else widths.items():
+            line.append(row[i]).append(" " * (2 + max(0, width - cell_len(row[i].plain))))
+        line.rstrip()
+        lines.append(line)
+    for start in range(0, len(lines), 1000):
+        out.print(Text("\n").join(lines[start : start + 1000]))
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    """One bar on standard error, for whichever step is running, if that is a terminal."""
+    columns = bars.TextColumn("{task.description}"), bars.BarColumn(), bars.MofNCompleteColumn()
+    with bars.Progress(
+        *columns,
+        bars.TimeRemainingColumn(),
+        console=err,
+        transient=True,
+        redirect_stdout=False,
+        disable=not err.is_terminal,
+    ) as display:
+        task = display.add_task("", visible=False)
+
+        def show(step: str, done: int, total: int) -> None:
+            if step != display.tasks[0].description or done < display.tasks[0].completed:
+                display.reset(task, description=step)
+            display.update(task, completed=done, total=total, visible=done < total)
+
+        yield show
