@@ -16,7 +16,7 @@ from dedup_indexer.records import Record, Row
 
 @dataclass(frozen=True)
 class Wordings:
-    """Earliest first. A wording is a normalised text, or one spelling that a verdict singles out."""
+    """Earliest first. A wording is a normalised text, or a spelling that a verdict singles out."""
 
     records: Sequence[Record]
     keys: list[str]

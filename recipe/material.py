@@ -15,7 +15,8 @@ from dedup.pairs import LabelledPair
 from dedup.words import cut
 from recipe import corpus, start, teachers
 from recipe.corpus import Word
-from recipe.minimal_pairs import Editor
+from recipe.minimal_pairs import PairMaker
+from recipe.thesaurus import Thesaurus
 
 GENERATED_PAIRS = 240_000
 
@@ -74,9 +75,9 @@ class Material:
 
     def _generate(self) -> list[LabelledPair]:
         pairs = [pair for pairs in self.labelled.values() for pair in pairs]
-        editor = Editor(self.words, start.unit(self.word_vectors), pairs)
+        maker = PairMaker(Thesaurus(self.words, start.unit(self.word_vectors), pairs))
         same = [pair for pair in pairs if pair.same and len(pair.a + pair.b) <= 40]
-        return list(islice(editor.generate(corpus.questions(self.sets), same), GENERATED_PAIRS))
+        return list(islice(maker.generate(corpus.questions(self.sets), same), GENERATED_PAIRS))
 
     def _teach(self, name: str, texts: list[str]) -> Floats:
         vectors: Floats = self._array(name, lambda: teachers.sentence_vectors(texts))

@@ -48,7 +48,7 @@ def read_delimited(text: str, file: str, wanted: Sequence[str], tabs: bool) -> G
     lines = _split(text, delimiter or _NO_DELIMITER, file, tabs or delimiter == "\t")
     if "'" in text:
         lines = [Line(n, [_GUARD.sub("", cell) for cell in cells]) for n, cells, _ in lines]
-    return Grid([line for line in lines if line.filled()], delimiter=delimiter)
+    return Grid(lines, delimiter=delimiter)
 
 
 def _find_delimiter(text: str, wanted: Sequence[str], candidates: str) -> str | None:
@@ -89,6 +89,7 @@ def _sample(text: str, delimiter: str) -> list[list[str]]:
 def _split(text: str, delimiter: str, file: str, quotes_are_rare: bool) -> list[Line]:
     """Quotes count only when all of them are in order. A stray one would swallow rows."""
     plain = [Line(number, line.split(delimiter)) for number, line in numbered_lines(text)]
+    plain = [line for line in plain if line.filled()]
     if '"' not in text:
         return plain
     uniform = len({len(line.values) for line in plain}) == 1
@@ -101,7 +102,7 @@ def _split(text: str, delimiter: str, file: str, quotes_are_rare: bool) -> list[
     quoted, start = [], 1
     try:
         for cells in reader:
-            if len(cells) > 1 or not is_blank("".join(cells)):
+            if not is_blank("".join(cells)):
                 quoted.append(Line(start, cells))
             start = reader.line_num + 1
     except csv.Error as error:

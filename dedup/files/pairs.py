@@ -15,8 +15,8 @@ from dedup.text import accept
 
 log = logging.getLogger("dedup")
 
-_LABELS = dict.fromkeys("1 1.0 true yes same 是 相同 重复".split(), True)
-_LABELS |= dict.fromkeys("0 0.0 false no different 否 不同 不重复".split(), False)
+_LABELS = dict.fromkeys("true yes same 是 相同 重复".split(), True)
+_LABELS |= dict.fromkeys("false no different 否 不同 不重复".split(), False)
 
 
 class _Columns(NamedTuple):
@@ -95,4 +95,7 @@ def _holds_labels(table: Table, column: int) -> bool:
 
 
 def _label(cell: str) -> bool | None:
-    return _LABELS.get(cell.strip().lower())
+    try:
+        return {1.0: True, 0.0: False}.get(float(cell))
+    except ValueError:
+        return _LABELS.get(cell.strip().lower())

@@ -5,8 +5,8 @@ from collections import defaultdict
 
 from python_calamine import (
     CalamineError,
-    CalamineSheet,
     CalamineWorkbook,
+    MergedCellsNotSupported,
     PasswordError,
     SheetTypeEnum,
     SheetVisibleEnum,
@@ -21,7 +21,7 @@ def read_workbook(data: bytes, file: str) -> list[Grid]:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         return [
             Grid(
-                _lines(book.get_sheet_by_name(sheet.name)),
+                _lines(book, sheet.name),
                 sheet.name,
                 hidden=sheet.visible != SheetVisibleEnum.Visible,
             )
@@ -37,12 +37,17 @@ def read_workbook(data: bytes, file: str) -> list[Grid]:
         ) from error
 
 
-def _lines(sheet: CalamineSheet) -> list[Line]:
+def _lines(book: CalamineWorkbook, name: str) -> list[Line]:
     """A merged cell counts in each of its rows, but only in its first column."""
+    try:
+        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+        ranges = sheet.merged_cell_ranges or []
+    except MergedCellsNotSupported:  # in ods, where they read as a heading over blank cells
+        sheet, ranges = book.get_sheet_by_name(name, load_merged_cells=False), []
     rows = sheet.to_python(skip_empty_area=False)
     used = [number for number, row in enumerate(rows) if Line(number, row).filled()]
     merged = defaultdict(set)
-    for (top, column), (bottom, _) in sheet.merged_cell_ranges or ():
+    for (top, column), (bottom, _) in ranges:
         for number in range(top + 1, min(bottom + 1, len(rows))):
             if column < len(rows[top]):
                 rows[number][column] = rows[top][column]

@@ -4,7 +4,7 @@ import csv
 import json
 import re
 import secrets
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -33,7 +33,7 @@ def check_output(path: File, *, overwrite: bool = False, inputs: Iterable[File] 
             raise InputError(f"{path} exists. Name another file, or replace it with --force.")
 
 
-def write_tables(files: dict[Path, Sequence[Sheet]]) -> None:
+def write_tables(files: Mapping[Path, Sequence[Sheet]]) -> None:
     """None of the files appears until all are written, and then in the order given."""
     with _together(list(files)) as partials:
         for partial, (path, sheets) in zip(partials, files.items(), strict=True):

@@ -9,7 +9,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from importlib.resources import files
-from os.path import commonprefix
 from typing import NamedTuple
 
 import numpy as np
@@ -36,7 +35,8 @@ OPPOSITE = re.compile(f"(?=[{_FIRSTS}])(?:{'|'.join(sorted(_CHOICES, key=len, re
 NEGATION = re.compile(
     r"""
     (.{1,2})[不没]\1 | [不没]有?$                      # 能不能, 到了没: these ask
-    | 不[锈错好]意?[钢思] | 不[错过仅但管然小] | 要不 | 差不多 | 对不起 | 无[线锡聊论] | 未来 | 非[常洲]
+    | 不[锈错好]意?[钢思] | 不[错过仅但管然小] | 要不 | 差不多
+    | 对不起 | 无[线锡聊论] | 未来 | 非[常洲]
     | (?P<negator>没有|无法|无需|[不没无未非勿])
     """,
     re.VERBOSE,
@@ -116,9 +116,16 @@ def _flip(sides: Sides) -> Sides:
 
 def _middles(a: str, b: str) -> tuple[str, str]:
     """What is left between the shared start and the shared end."""
-    start = len(commonprefix([a, b]))
-    end = len(commonprefix([a[start:][::-1], b[start:][::-1]]))
+    start = _shared_start(a, b)
+    end = _shared_start(a[start:][::-1], b[start:][::-1])
     return a[start : len(a) - end], b[start : len(b) - end]
+
+
+def _shared_start(a: str, b: str) -> int:
+    for place, (x, y) in enumerate(zip(a, b, strict=False)):
+        if x != y:
+            return place
+    return min(len(a), len(b))
 
 
 def _each_has_its_own(a: dict[str, str], b: dict[str, str]) -> Sides:

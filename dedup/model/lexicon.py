@@ -30,14 +30,14 @@ class Lexicon:
 
     def cosines(self, a: Sequence[str], b: Sequence[str]) -> Floats:
         """The exact cosine of each pair."""
-        grams, weights = (
-            np.hstack(sides) for sides in zip(self._weigh(a), self._weigh(b), strict=True)
-        )
+        (grams_a, weights_a), (grams_b, weights_b) = self._weigh(a), self._weigh(b)
+        grams, weights = np.hstack([grams_a, grams_b]), np.hstack([weights_a, weights_b])
         order = np.argsort(grams, axis=1)
         grams, weights = (np.take_along_axis(values, order, 1) for values in (grams, weights))
         # A gram stands once in each text, so equal neighbours come one from each.
-        products: Floats = weights[:, 1:] * weights[:, :-1] * (grams[:, 1:] == grams[:, :-1])
-        return products.sum(1)
+        products = weights[:, 1:] * weights[:, :-1] * (grams[:, 1:] == grams[:, :-1])
+        cosines: Floats = products.sum(1)
+        return cosines
 
     def sketches(self, texts: Sequence[str]) -> Floats:
         """Unit vectors whose cosines are close to the exact ones."""

@@ -40,7 +40,7 @@ def make_optimisers(module: nn.Module, rate: float) -> list[torch.optim.Optimize
     matrices = [weight for weight in layers if min(weight.shape) >= 16]
     placed = {id(parameter) for parameter in tables + matrices}
     rest = [parameter for parameter in module.parameters() if id(parameter) not in placed]
-    groups = [{"params": tables, "lr": TABLE_RATE * rate}, {"params": rest}]
+    groups: list[dict[str, Any]] = [{"params": tables, "lr": TABLE_RATE * rate}, {"params": rest}]
     return [
         Muon(matrices, rate, weight_decay=0.1),
         torch.optim.AdamW(groups, rate, weight_decay=0, fused=True),
@@ -50,7 +50,7 @@ def make_optimisers(module: nn.Module, rate: float) -> list[torch.optim.Optimize
 def _orthogonalise(matrix: Tensor) -> Tensor:
     """Five Newton-Schulz steps bring every singular value near 1."""
     tall = matrix.shape[0] > matrix.shape[1]
-    x = matrix.T if tall else matrix
+    x: Tensor = matrix.T if tall else matrix
     x = x / (x.norm() + 1e-12)
     with fast_precision(x.device):
         for _ in range(5):

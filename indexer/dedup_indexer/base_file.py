@@ -3,7 +3,6 @@
 Its parts are a header, the text ids, FAISS's own bytes, and a CRC-32 of all before.
 """
 
-import os
 import secrets
 import struct
 import zlib
@@ -71,6 +70,6 @@ def save(base: Base, path: Path) -> None:
             write(ids.astype("<i8").tobytes())
             faiss.write_index(base.index.flat, faiss.PyCallbackIOWriter(write))
             file.write(_CHECKSUM.pack(checksum))
-        os.replace(partial, path)
+        partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)

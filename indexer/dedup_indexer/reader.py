@@ -17,9 +17,9 @@ Ids = NDArray[np.int64]
 Vectors = NDArray[np.float16]
 
 _RECORDS = select(
-    records.c["text_id", "id", "own_id", "text"],
+    *records.c["text_id", "id", "own_id", "text"],
     sources.c.name,
-    records.c["line", "sheet", "entry", "answer"],
+    *records.c["line", "sheet", "entry", "answer"],
 ).join(sources)
 _EARLIEST_FIRST = (records.c.source_id, records.c.position, records.c.id)
 
@@ -42,7 +42,7 @@ class Reader:
 
     def model(self) -> ModelStamp | None:
         """None only inside the transaction that creates the index."""
-        values = {key: value for key, value in self._connection.execute(select(settings))}
+        values = {row.key: row.value for row in self._connection.execute(select(settings))}
         if "model_hash" not in values:
             return None
         return ModelStamp(values["model_hash"], values["model_location"])
@@ -54,14 +54,13 @@ class Reader:
         return self._count(texts)
 
     def count_entries(self) -> int:
-        named = select(records.c["entry", "answer"]).where(records.c.entry.is_not(None))
+        named = select(*records.c["entry", "answer"]).where(records.c.entry.is_not(None))
         return self._count(named.distinct().subquery())
 
     def records_per_source(self) -> dict[str, int]:
-        query = select(sources.c.name, func.count()).join(records).group_by(sources.c.id)
-        return {
-            name: count for name, count in self._connection.execute(query.order_by(sources.c.id))
-        }
+        query = select(sources.c.name, func.count().label("size")).join(records)
+        rows = self._connection.execute(query.group_by(sources.c.id).order_by(sources.c.id))
+        return {row.name: row.size for row in rows}
 
     def all_records(self) -> list[tuple[int, Record]]:
         """Each record with the id of its text, earliest first."""
@@ -85,7 +84,7 @@ class Reader:
         """The ids of those texts that are stored."""
         found: dict[str, int] = {}
         for part in chunks(map(digest, normals)):
-            query = select(texts.c["normal", "id"]).where(texts.c.digest.in_(part))
+            query = select(*texts.c["normal", "id"]).where(texts.c.digest.in_(part))
             found.update((normal, id) for normal, id in self._connection.execute(query))
         return found
 
@@ -93,14 +92,14 @@ class Reader:
         """The normalised text and the vector for each id."""
         found = {}
         for part in chunks(ids):
-            query = select(texts.c["id", "normal", "vector"]).where(texts.c.id.in_(part))
+            query = select(*texts.c["id", "normal", "vector"]).where(texts.c.id.in_(part))
             for id, normal, vector in self._connection.execute(query):
                 found[id] = normal, np.frombuffer(vector, "<f2")
         return found
 
     def vectors_after(self, last_id: int) -> Iterator[tuple[Ids, Vectors]]:
         """In blocks, in the order of their ids."""
-        query = select(texts.c["id", "vector"]).where(texts.c.id > last_id).order_by(texts.c.id)
+        query = select(*texts.c["id", "vector"]).where(texts.c.id > last_id).order_by(texts.c.id)
         for rows in self._connection.execute(query).partitions(10_000):
             ids, blobs = zip(*rows, strict=True)
             yield np.array(ids), np.frombuffer(b"".join(blobs), "<f2").reshape(len(ids), -1)
@@ -110,11 +109,11 @@ class Reader:
 
     def verdicts(self) -> list[tuple[str, str, bool]]:
         """Oldest first."""
-        query = select(verdicts.c["a", "b", "same"]).order_by(verdicts.c.id)
+        query = select(*verdicts.c["a", "b", "same"]).order_by(verdicts.c.id)
         return [(a, b, same) for a, b, same in self._connection.execute(query)]
 
     def last_change(self) -> Change:
-        query = select(changes.c["sequence", "token"]).order_by(changes.c.sequence.desc())
+        query = select(*changes.c["sequence", "token"]).order_by(changes.c.sequence.desc())
         return Change(*self._connection.execute(query.limit(1)).one())
 
     def has_change(self, change: Change) -> bool:

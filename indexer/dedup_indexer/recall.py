@@ -28,7 +28,7 @@ class Snapshot:
         """The ids of the k nearest texts for each query, or of all texts if there are fewer."""
         old = self.base.index.nearest(queries, k, without=self.removed)
         new = self.added.nearest(queries, k)
-        cosines, ids = (np.hstack(parts) for parts in zip(old, new, strict=True))
+        cosines, ids = np.hstack([old[0], new[0]]), np.hstack([old[1], new[1]])
         return np.take_along_axis(ids, np.lexsort((ids, -cosines))[:, :k], 1)
 
 

@@ -46,7 +46,7 @@ class Writer(Reader):
         self._connection.execute(delete(settings).where(settings.c.key.in_(values)))
         self._connection.execute(insert(settings).values(list(values.items())))
         if old and old.hash != model.hash:
-            stored = self._connection.execute(select(texts.c["id", "normal"])).all()
+            stored = self._connection.execute(select(*texts.c["id", "normal"])).all()
             vectors = self._encode([text.normal for text in stored], encode)
             statement = update(texts).where(texts.c.id == bindparam("key"))
             pairs = zip(stored, vectors, strict=True)
@@ -91,7 +91,7 @@ class Writer(Reader):
 
     def find_records(self, ids: Iterable[str], source: str | None) -> dict[str, list[Any]]:
         """The records that show each id. Users' own ids may recur across sources."""
-        query = select(records.c["id", "text_id", "own_id"], sources.c.name).join(sources)
+        query = select(*records.c["id", "text_id", "own_id"], sources.c.name).join(sources)
         if source is not None:
             query = query.where(sources.c.name == source)
         found = defaultdict(list)
@@ -106,7 +106,7 @@ class Writer(Reader):
         self._delete(list(found))
 
     def remove_source(self, source: str) -> None:
-        query = select(records.c["id", "text_id"]).join(sources).where(sources.c.name == source)
+        query = select(*records.c["id", "text_id"]).join(sources).where(sources.c.name == source)
         self._delete(self._connection.execute(query).all())
         self._connection.execute(delete(sources).where(sources.c.name == source))
 

@@ -1,0 +1,1 @@
+"""Measurements on a data folder. `docs/model.md` holds their results."""

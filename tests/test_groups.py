@@ -1,0 +1,142 @@
+"""Groups, and the verdicts that change them."""
+
+import itertools
+import random
+
+import numpy as np
+import pytest
+
+import dedup
+from dedup import InputError, keepers
+from dedup.text import normalise
+from dedup.verdicts import Verdicts
+from tests.conftest import texts_of, write
+
+REFUNDS = ["怎么申请退款", "如何申请退款", "请问怎么申请退款"]
+
+
+def test_a_thousand_equal_lines_make_one_group(index):
+    index.add(["怎么退款"] * 1000 + ["今天天气好吗"])
+    (group,) = index.find_duplicates()
+    assert (group.keep.id, group.size, len(group.duplicates)) == (1, 1000, 999)
+    assert group.share == group.cumulative_share == pytest.approx(1000 / 1001, abs=1e-6)
+
+
+def test_a_group_may_be_larger_than_the_recall_depth(index):
+    openings, closings = (
+        ["", "请问", "你好,", "问一下,", "亲,", "您好,请问"],
+        ["", "呢", "啊", "呀", ",谢谢"],
+    )
+    index.add(["怎么申请退款"] + [f"{a}怎么申请退款{b}" for a in openings for b in closings])
+    assert [group.size for group in index.find_duplicates()] == [31]
+
+
+def test_a_chain_of_neighbours_is_no_group(index):
+    sentence = "我想知道会员到期以后积分还能不能继续用来兑换商城里面的优惠券和礼品卡"
+    chain = [sentence[start : start + 16] for start in range(len(sentence) - 15)]
+    threshold = min(each.score for each in dedup.score_pairs(itertools.pairwise(chain)))
+    assert dedup.score(chain[0], chain[-1]) < threshold
+    index.add(chain)
+    groups = index.find_duplicates(threshold)
+    assert len(groups) > 1
+    for group in groups:
+        assert all(dedup.score(group.keep.text, m.text) >= threshold for m in group.duplicates)
+
+
+@pytest.mark.parametrize("block", [7, 1024])
+@pytest.mark.parametrize("threshold", [0.6, 0.85])
+def test_grouping_in_blocks_matches_a_plain_loop(corpus, model, monkeypatch, block, threshold):
+    monkeypatch.setattr(keepers, "BLOCK", block)
+    texts = sorted({normalise(opening + text) for text in corpus for opening in ("", "请问", "那")})
+    random.Random(0).shuffle(texts)
+    vectors = model.matcher.encode(texts)
+    cosines = vectors.astype(np.float32) @ vectors.astype(np.float32).T
+    expected, kept = [], []
+    for i, text in enumerate(texts):
+        near = sorted(kept, key=lambda j: -cosines[i, j])[: keepers.CANDIDATES]
+        near = [j for j in near if cosines[i, j] >= model.recall_floor(threshold)]
+        scores = model.scores([text] * len(near), [texts[j] for j in near])
+        expected.append(near[scores.argmax()] if near and scores.max() >= threshold else i)
+        kept += [i] * (expected[i] == i)
+    found = keepers.choose_keepers(texts, vectors, model, Verdicts(), threshold, lambda *_: None)
+    assert [keeper for keeper, _ in found] == expected
+    assert 1 < len(kept) < len(texts)
+
+
+def test_groups_come_largest_first_and_the_same_each_time(index, corpus):
+    index.add(corpus)
+    groups = index.find_duplicates()
+    sizes = [group.size for group in groups]
+    assert sizes == sorted(sizes, reverse=True)
+    assert groups[-1].cumulative_share == pytest.approx(sum(sizes) / len(corpus), abs=1e-6)
+    assert groups == index.find_duplicates()
+
+
+@pytest.mark.parametrize(("keep", "line"), [("first", 1), ("frequent", 4), ("longest", 3)])
+def test_which_record_is_kept(index, keep, line):
+    texts = ["怎么申请退款", "如何申请退款？", "请问怎么申请退款", "如何申请退款", "如何申请退款"]
+    index.add(texts)
+    assert index.find_duplicates(keep=keep)[0].keep.line == line
+    assert dedup.deduplicate([*texts, "", "怎么开发票"], keep=keep) == [
+        texts[line - 1],
+        "",
+        "怎么开发票",
+    ]
+
+
+def test_deduplicating_nothing():
+    assert dedup.deduplicate([]) == []
+
+
+def test_at_threshold_1_only_equal_texts_are_grouped(index):
+    index.add([*REFUNDS, "怎麼申請退款？"])
+    assert list(map(texts_of, index.find_duplicates(1))) == [["怎么申请退款", "怎麼申請退款？"]]
+
+
+@pytest.mark.parametrize("threshold", [-0.1, 1.01, 85, float("nan")])
+def test_a_threshold_outside_0_to_1_is_refused(index, threshold):
+    with pytest.raises(InputError, match="from 0 to 1"):
+        index.find_duplicates(threshold)
+
+
+@pytest.mark.parametrize("pair", list(itertools.combinations(REFUNDS, 2)))
+def test_texts_marked_different_never_share_a_group(index, pair):
+    index.add(REFUNDS)
+    index.set_verdict(*pair, "different")
+    (group,) = index.find_duplicates()
+    assert not set(pair) <= set(texts_of(group))
+    match = next(match for match in index.query(pair[1]) if match.text == pair[0])
+    assert (match.verdict, match.duplicate) == ("different", False)
+    assert match.score == pytest.approx(dedup.score(*pair), abs=0.002)
+    index.undo_verdict(*reversed(pair))
+    assert index.find_duplicates()[0].size == 3
+
+
+@pytest.mark.parametrize("partner", REFUNDS[:2])
+def test_texts_marked_the_same_meet_however_far_apart(index, corpus, partner):
+    index.add([*REFUNDS, *corpus, "钱还我"])
+    index.set_verdict("钱还我", partner, "same")
+    (group,) = [group for group in index.find_duplicates() if "钱还我" in texts_of(group)]
+    assert set(REFUNDS) <= set(texts_of(group))
+    match = next(match for match in group.duplicates if match.text == "钱还我")
+    assert (match.verdict, match.duplicate, match.score < 0.85) == ("same", True, True)
+    assert [match.text for match in index.query("钱还我", k=2)] == ["钱还我", partner]
+
+
+def test_a_verdict_can_tell_two_spellings_apart(index):
+    index.add(["1 Mb是多大", "1 MB是多大", "1 MB是多大"])
+    index.set_verdict("1 Mb是多大", "1 MB是多大", "different")
+    assert list(map(texts_of, index.find_duplicates())) == [["1 MB是多大"] * 2]
+
+
+def test_verdicts_replace_each_other_and_outlive_their_records(index):
+    index.index_files(write("faq.txt", *REFUNDS[:2]))
+    index.set_verdict(*REFUNDS[:2], "same")
+    index.set_verdict("如何申请退款？", "怎么申请退款", "different")
+    index.remove(source="faq.txt")
+    index.index_files("faq.txt")
+    assert index.verdicts() == [dedup.Verdict("如何申请退款？", "怎么申请退款", "different")]
+    assert index.find_duplicates() == []
+    assert index.score_pairs([REFUNDS[:2]])[0].verdict == "different"
+    with pytest.raises(InputError, match="no verdict"):
+        index.undo_verdict("甲", "乙")

@@ -1,0 +1,219 @@
+"""Records, sources and the FAISS cache."""
+
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import dedup
+from dedup import DatabaseError, InputError, ModelError
+from dedup.model.folder import BUNDLED, ModelFiles
+from dedup.text import normalise
+from tests.conftest import write
+
+
+def everything(index):
+    return {match.text: match for match in index.query("问", k=1000)}
+
+
+def sql(statement, db="dedup.db"):
+    with closing(sqlite3.connect(db)) as connection, connection:
+        return connection.execute(statement).fetchall()
+
+
+def other_model(folder, factor=-1):
+    files, _ = ModelFiles.read(BUNDLED)
+    files.weights["base.weight"] = files.weights["base.weight"] * np.float16(factor)
+    files.write(Path(folder))
+    return folder
+
+
+def test_a_record_has_its_text_as_written_and_its_true_line(index):
+    index.index_files(write("faq.txt", "", " 怎麼改密碼？ ", "  ", "退款多久到账"))
+    best = index.query("怎么改密码")[0]
+    assert (best.text, best.source, best.line, best.score) == (" 怎麼改密碼？ ", "faq.txt", 2, 1)
+    assert everything(index)["退款多久到账"].line == 4
+
+
+def test_equal_lines_are_separate_records_encoded_once(index):
+    changes = index.index_files(write("faq.txt", "怎么退款", "怎么退款", "怎么退款？"))
+    assert (changes.added, changes.encoded) == (3, 1)
+    assert [match.id for match in index.query("怎么退款")] == [1, 2, 3]
+    assert len(index.query("怎么退款", k=2)) == 2
+
+
+def test_indexing_again_follows_the_file_and_keeps_ids(index):
+    index.index_files(write("faq.txt", "怎么退款", "怎么开票", "怎么注销"))
+    before = everything(index)
+    changes = index.index_files(write("faq.txt", "怎么充值", "怎么退款", "怎么开票"))
+    after = everything(index)
+    assert changes == dedup.Changes(added=1, removed=1, unchanged=2, encoded=1, records=3)
+    assert (after["怎么退款"].id, after["怎么退款"].line) == (before["怎么退款"].id, 2)
+    assert after["怎么充值"].id > before["怎么注销"].id
+    assert "怎么注销" not in after
+
+
+def test_a_removed_record_is_gone_until_its_file_is_indexed_again(index):
+    file = write("faq.txt", "怎么退款", "怎么开票")
+    index.index_files(file)
+    assert index.remove(2).removed == 1
+    assert list(everything(index)) == ["怎么退款"]
+    index.index_files(file)
+    assert everything(index)["怎么开票"].id == 3
+
+
+def test_removing_an_unknown_id_removes_nothing(index):
+    index.add(["怎么退款"])
+    with pytest.raises(InputError, match="id 9"):
+        index.remove(1, 9)
+    assert index.status().records == 1
+
+
+def test_removing_a_source_may_empty_the_index(index):
+    index.index_files(write("faq.txt", "怎么退款"))
+    index.remove(source="./faq.txt")
+    assert (index.query("怎么退款"), index.find_duplicates(), index.status().texts) == ([], [], 0)
+
+
+def test_losing_most_of_a_source_needs_replace_and_undoes_the_whole_call(index):
+    index.index_files(write("faq.txt", "怎么退款", "怎么开票", "怎么注销"))
+    files = write("new.txt", "怎么充值"), write("faq.txt", "怎么退款")
+    with pytest.raises(InputError, match=r"2 of the 3 .*--replace"):
+        index.index_files(*files)
+    assert index.status().sources == {"faq.txt": 3}
+    assert index.index_files(*files, replace=True).records == 2
+
+
+def test_the_api_only_appends(index):
+    index.add(["怎么退款"])
+    index.add(["怎么退款", " "])
+    assert [match.line for match in index.query("怎么退款")] == [1, 2]
+    with pytest.raises(InputError, match="list"):
+        index.add("怎么退款")
+
+
+def test_a_source_is_named_from_the_database_in_a_chinese_folder(monkeypatch):
+    Path("常见 问题?").mkdir()
+    with dedup.Index("常见 问题?/库.db") as index:
+        index.index_files(write("常见 问题?/问.txt", "怎么退款"))
+    Path("常见 问题?").rename("搬家了")
+    monkeypatch.chdir("搬家了")
+    with dedup.Index("库.db") as index:
+        assert index.index_files("问.txt").unchanged == 1
+        assert index.query("如何退款")[0].source == "问.txt"
+
+
+@pytest.mark.parametrize("harm", ["delete", "cut", "flip", "stale", "foreign"])
+def test_a_bad_faiss_file_changes_no_result(corpus, harm):
+    cache = Path("dedup.db.faiss")
+    with dedup.Index("other.db") as other, dedup.Index() as index:
+        other.add(corpus[::-1])
+        index.add(corpus[:10])
+        old = cache.read_bytes()
+        index.add(corpus[10:])
+        index.remove(1)
+        expected = index.query_many(corpus, k=3)
+    flipped = old[:-2000] + bytes(1000) + old[-1000:]
+    foreign = Path("other.db.faiss").read_bytes()
+    cache.unlink()
+    if harm != "delete":
+        cache.write_bytes(
+            {"cut": old[:500], "flip": flipped, "stale": old, "foreign": foreign}[harm]
+        )
+    with dedup.Index() as index:
+        assert index.query_many(corpus, k=3) == expected
+    assert cache.exists()
+
+
+def test_recall_matches_brute_force_across_adds_and_removals(index, model):
+    texts = [f"第{n}个{thing}怎么用" for n in range(450) for thing in ("插座", "会员卡", "积分")]
+    for part in (texts[:100], texts[100:1300], texts[1300:]):  # the second rebuilds the base
+        index.add(part)
+    index.remove(*range(1, len(texts), 7))
+    left = [text for number, text in enumerate(texts) if number % 7]
+    query, *vectors = model.matcher.encode([normalise(t) for t in ("第7个积分", *left)])
+    nearest = np.argsort(-np.array(vectors, np.float32) @ query)[:30]
+    found = index.query("第7个积分", k=30, rerank=False)
+    assert {match.text for match in found} == {left[row] for row in nearest}
+
+
+def test_an_open_index_sees_what_another_wrote(index):
+    index.add(["怎么退款"])
+    assert len(index.query("怎么退款")) == 1
+    with dedup.Index() as other:
+        other.add(["怎么开票"])
+        other.remove(1)
+    assert list(everything(index)) == ["怎么开票"]
+
+
+def test_a_missing_index_is_not_created_by_reading(index):
+    for call in (index.status, index.find_duplicates, lambda: index.query("问"), index.verdicts):
+        with pytest.raises(DatabaseError, match="no index"):
+            call()
+    with pytest.raises(InputError, match=r"line 2 has 2,001"):
+        index.index_files(write("long.txt", "怎么退款", "问" * 2001))
+    assert not Path("dedup.db").exists()
+
+
+@pytest.mark.parametrize("kind", ["text", "other tables", "newer"])
+def test_a_database_that_is_not_ours_is_left_alone(kind):
+    if kind == "text":
+        write("dedup.db", "不是数据库" * 100)
+    elif kind == "other tables":
+        sql("CREATE TABLE records (id)")
+    else:
+        with dedup.Index() as index:
+            index.add(["怎么退款"])
+        sql("UPDATE dedup_settings SET value = '99' WHERE key = 'format'")
+    before = Path("dedup.db").read_bytes()
+    message = "newer dedup" if kind == "newer" else "not a dedup index"
+    with dedup.Index() as index, pytest.raises(DatabaseError, match=message):
+        index.add(["怎么开票"])
+    assert Path("dedup.db").read_bytes() == before
+
+
+def test_a_password_in_a_url_is_not_repeated():
+    with pytest.raises(DatabaseError) as raised:
+        dedup.Index("mysql://me:secret@localhost/faq")
+    assert "secret" not in str(raised.value)
+
+
+def test_only_indexing_moves_an_index_to_another_model(index, corpus):
+    index.add(corpus)
+    index.set_verdict("怎么退款", "怎么开票", "same")
+    with dedup.Index(model=other_model("mine")) as moved:
+        for call in (lambda: moved.query("问"), lambda: moved.add(["问"])):
+            with pytest.raises(ModelError, match="made with the model bundled"):
+                call()
+        assert moved.index_files().encoded == index.status().texts
+    best = index.query("怎么改密码", rerank=False)[0]
+    expected = dedup.score("怎么改密码", best.text, rerank=False, model="mine")
+    assert best.score == pytest.approx(expected, abs=0.002)
+    assert len(index.verdicts()) == 1
+
+    other_model("mine", factor=2)
+    with dedup.Index() as reopened, pytest.raises(ModelError, match="has changed"):
+        reopened.query("问")
+    shutil.rmtree("mine")
+    with dedup.Index() as reopened, pytest.raises(ModelError, match="--model bundled"):
+        reopened.query("问")
+
+
+def test_after_an_upgrade_of_the_bundled_model_the_index_encodes_again(corpus):
+    with dedup.Index("fresh.db") as fresh, dedup.Index(model=other_model("old")) as old:
+        fresh.add(corpus)
+        old.add(corpus)
+        expected = fresh.query("怎么改密码", rerank=False)
+    sql("UPDATE dedup_settings SET value = 'bundled' WHERE key = 'model_location'")
+    with dedup.Index() as upgraded:
+        assert upgraded.query("怎么改密码", rerank=False) == expected
+
+
+def test_a_damaged_model_is_a_clear_error():
+    weights = Path(other_model("mine"), "weights.safetensors")
+    weights.write_bytes(weights.read_bytes()[:1000])
+    with pytest.raises(ModelError, match="damaged"):
+        dedup.score("问", "答", model="mine")
