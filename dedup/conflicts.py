@@ -8,7 +8,7 @@ import numpy as np
 
 from dedup.errors import InputError
 from dedup.progress import Progress
-from dedup.results import Conflict, RecordPair
+from dedup.results import Conflict, RecordPair, is_duplicate
 from dedup.store import View
 from dedup.verdicts import normal_of
 from dedup.wordings import Wordings
@@ -43,7 +43,7 @@ def find_conflicts(view: View, threshold: float, progress: Progress) -> list[Con
     found: dict[tuple[Entry, Entry], list[RecordPair]] = defaultdict(list)
     for (i, j), score in scored:
         verdict = view.verdicts.between(keys[i], keys[j])
-        if verdict == "different" or (verdict is None and score < threshold):
+        if not is_duplicate(score, threshold, verdict):
             continue
         for x, y in product(entries[i], entries[j]):
             first, second = (x, y) if order[_entry(x)] < order[_entry(y)] else (y, x)

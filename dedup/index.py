@@ -17,8 +17,8 @@ from dedup.model.model import ModelName
 from dedup.progress import Progress, silent
 from dedup.results import Answer, Check, Conflict, Decision, Group, Match, Score, Status, Verdict
 from dedup.scoring import score_with
-from dedup.search import Identity, Query, by_entry, by_entry_or_text, search
-from dedup.settings import Keep, check_keep, check_matches, check_texts, check_threshold
+from dedup.search import Query, Request, by_entry_or_text, search
+from dedup.settings import Keep, check_keep, check_texts, check_threshold
 from dedup.store import Store
 from dedup.text import accept, is_blank
 from dedup.verdicts import Verdicts
@@ -84,7 +84,9 @@ class Index:
         with self._store.encoding(create=bool(files), may_move=True) as (writer, encode):
             for each in read:
                 sources.write_source(writer, each, encode, replace)
-            return writer.tally()
+            changes = writer.tally()
+        self._store.prepare_search()
+        return changes
 
     def remove(self, *ids: int | str, source: str | None = None) -> Changes:
         """Remove records by id, or with no ids, a whole source."""
@@ -99,7 +101,7 @@ class Index:
     ) -> list[Match]:
         """The k best records, or in an index of entries, the k best entries."""
         query = Query(text, accept(text, "The query"))
-        return self._search([query], k, threshold, rerank, by_entry)[0]
+        return self._search([query], Request(k, threshold, rerank))[0]
 
     def query_many(
         self,
@@ -110,7 +112,7 @@ class Index:
         rerank: bool = True,
     ) -> list[Answer]:
         queries = _queries(texts)
-        found = self._search(queries, k, threshold, rerank, by_entry)
+        found = self._search(queries, Request(k, threshold, rerank))
         return [Answer(query.text, matches) for query, matches in zip(queries, found, strict=True)]
 
     def score_pairs(self, pairs: Iterable[tuple[str, str]], *, rerank: bool = True) -> list[Score]:
@@ -204,17 +206,14 @@ class Index:
         with self._store.reading() as reader:
             return Verdicts(reader.verdicts()).all
 
-    def _search(
-        self, queries: Sequence[Query], k: int, threshold: float, rerank: bool, identity: Identity
-    ) -> list[list[Match]]:
-        check_matches(k)
-        check_threshold(threshold)
+    def _search(self, queries: Sequence[Query], request: Request) -> list[list[Match]]:
         with self._store.searching() as view:
-            return search(view, queries, k, threshold, rerank, identity, self._progress)
+            return search(view, queries, request, self._progress)
 
     def _check(self, rows: Sequence[Row], threshold: float) -> list[Check]:
         queries = [Query(row.text, row.normal) for row in rows]
-        found = self._search(queries, 3, threshold, True, by_entry_or_text)
+        # A shallow recall, since whole logs are checked and only the nearest few are shown.
+        found = self._search(queries, Request(3, threshold, True, by_entry_or_text, least_depth=10))
         return [
             Check(row.text, _standing(matches, threshold), matches, row.line, row.sheet, row.own_id)
             for row, matches in zip(rows, found, strict=True)

@@ -8,12 +8,16 @@ from dedup_indexer.records import Record
 Decision = Literal["same", "different"]
 
 
+def is_duplicate(score: float, threshold: float, verdict: Decision | None) -> bool:
+    return score >= threshold if verdict is None else verdict == "same"
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Match(Record):
     """A record, set against a query or against the record that its group keeps."""
 
     score: float
-    duplicate: bool  # by the user's verdict, or else by the threshold
+    duplicate: bool
     verdict: Decision | None = None
     contrast: str | None = None  # what keeps two alike texts apart: "3 ≠ 8"
 
@@ -26,7 +30,7 @@ class Match(Record):
         verdict: Decision | None,
         contrast: str | None = None,
     ) -> "Match":
-        duplicate = score >= threshold if verdict is None else verdict == "same"
+        duplicate = is_duplicate(score, threshold, verdict)
         values = (getattr(record, field.name) for field in fields(Record))
         return cls(*values, score=score, duplicate=duplicate, verdict=verdict, contrast=contrast)
 

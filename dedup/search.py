@@ -2,21 +2,22 @@
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from dedup.progress import Progress
-from dedup.results import Match
+from dedup.results import Match, is_duplicate
+from dedup.settings import check_matches, check_threshold
 from dedup.store import View
 from dedup.verdicts import normal_of
 from dedup_indexer.reader import Vectors, chunks
 from dedup_indexer.records import Record
 
-RECALL_DEPTH = 20
 DEEPEST_RECALL = 5000  # in search of k distinct entries
 PHRASINGS_PER_ENTRY = 3  # reranked, past the usual depth
-QUERIES_AT_ONCE = 512
+PAIRS_AT_ONCE = 10_000
 
 # Of the records that share a key, a result shows only the best.
 Identity = Callable[[Record, str], Hashable]
@@ -43,39 +44,49 @@ def by_entry_or_text(record: Record, normal: str) -> Hashable:
     return record.entry or normal, record.answer
 
 
+@dataclass(frozen=True)
+class Request:
+    k: int
+    threshold: float
+    rerank: bool = True
+    identity: Identity = by_entry
+    least_depth: int = 20
+
+    def __post_init__(self) -> None:
+        check_matches(self.k)
+        check_threshold(self.threshold)
+
+    @property
+    def depth(self) -> int:
+        """How many of the nearest texts are reranked."""
+        return max(self.k, self.least_depth)
+
+
 def search(
-    view: View,
-    queries: Sequence[Query],
-    k: int,
-    threshold: float,
-    rerank: bool,
-    identity: Identity,
-    progress: Progress,
+    view: View, queries: Sequence[Query], request: Request, progress: Progress
 ) -> list[list[Match]]:
     """The k best matches of each query: duplicates first, and then by score."""
     found: dict[Query, list[Match]] = {}
-    distinct = list(dict.fromkeys(queries))
-    for block in chunks(distinct, max(1, QUERIES_AT_ONCE * RECALL_DEPTH // max(k, RECALL_DEPTH))):
-        recalled = _recall(view, block, k, identity)
+    model, distinct = view.model, list(dict.fromkeys(queries))
+    for block in chunks(distinct, PAIRS_AT_ONCE // request.depth):
+        recalled = _recall(view, block, request)
         pairs = [(query, c) for query, row in zip(block, recalled, strict=True) for c in row]
         a, b = [query.normal for query, _ in pairs], [c.normal for _, c in pairs]
         cosines = [candidate.cosine for _, candidate in pairs]
-        scores = view.model.scores(a, b) if rerank else view.model.tower_scores(a, b, cosines)
+        scores = model.scores(a, b) if request.rerank else model.tower_scores(a, b, cosines)
         remaining = iter(scores.tolist())
         for query, candidates in zip(block, recalled, strict=True):
             scored = [(next(remaining), candidate) for candidate in candidates]
-            found[query] = _best(view, query, scored, k, threshold, identity, explain=rerank)
+            found[query] = _best(view, query, scored, request)
         progress("Searching", len(found), len(distinct))
     return [list(found[query]) for query in queries]
 
 
-def _recall(
-    view: View, queries: Sequence[Query], k: int, identity: Identity
-) -> list[list[_Candidate]]:
+def _recall(view: View, queries: Sequence[Query], request: Request) -> list[list[_Candidate]]:
     """Each query's nearest texts, deep enough to hold k results."""
     vectors = view.model.matcher.encode([query.normal for query in queries])
     recalled: dict[int, list[_Candidate]] = {}
-    waiting, depth = list(range(len(queries))), max(k, RECALL_DEPTH)
+    waiting, depth, k = list(range(len(queries))), request.depth, request.k
     certain = _certain_ids(view, queries)
     while waiting:
         short = []
@@ -83,8 +94,8 @@ def _recall(
             nearest = view.vectors.nearest(vectors[part], depth).tolist()
             wanted = [[*certain[row], *ids] for row, ids in zip(part, nearest, strict=True)]
             for row, candidates in zip(part, _fetch(view, wanted, vectors[part], k), strict=True):
-                usual = len(certain[row]) + max(k, RECALL_DEPTH)
-                recalled[row], results = _thin(candidates, usual, k, identity)
+                usual = len(certain[row]) + request.depth
+                recalled[row], results = _thin(candidates, usual, request)
                 if results < k and len(nearest[0]) == depth < DEEPEST_RECALL:
                     short.append(row)
         waiting, depth = short, depth * 4
@@ -112,15 +123,15 @@ def _fetch(view: View, wanted: list[list[int]], queries: Vectors, k: int) -> lis
 
 
 def _thin(
-    candidates: list[_Candidate], usual: int, k: int, identity: Identity
+    candidates: list[_Candidate], usual: int, request: Request
 ) -> tuple[list[_Candidate], int]:
     """Those worth reranking, and the number of results that they can give."""
     kept = []
     seen: Counter[Hashable] = Counter()
     for place, candidate in enumerate(candidates):
-        if place >= usual and len(seen) >= 2 * k:
+        if place >= usual and len(seen) >= 2 * request.k:
             break
-        keys = {identity(record, candidate.normal) for record in candidate.records}
+        keys = {request.identity(record, candidate.normal) for record in candidate.records}
         if place < usual or any(seen[key] < PHRASINGS_PER_ENTRY for key in keys):
             kept.append(candidate)
             seen.update(keys)
@@ -128,27 +139,19 @@ def _thin(
 
 
 def _best(
-    view: View,
-    query: Query,
-    scored: list[tuple[float, _Candidate]],
-    k: int,
-    threshold: float,
-    identity: Identity,
-    explain: bool,
+    view: View, query: Query, scored: list[tuple[float, _Candidate]], request: Request
 ) -> list[Match]:
     key, ranked = view.verdicts.key(*query), []
     for score, (normal, _, records) in scored:
         for record in records:
             verdict = view.verdicts.between(key, view.verdicts.key(record.text, normal))
-            duplicate = score >= threshold if verdict is None else verdict == "same"
-            ranked.append((duplicate, score, record, normal, verdict))
+            ranked.append(
+                (is_duplicate(score, request.threshold, verdict), score, record, normal, verdict)
+            )
     best: dict[Hashable, Match] = {}
     for duplicate, score, record, normal, verdict in sorted(ranked, key=lambda r: (-r[0], -r[1])):
-        if len(best) < k and (shown := identity(record, normal)) not in best:
-            why = (
-                view.model.reason(query.normal, normal, score)
-                if explain and not duplicate
-                else None
-            )
-            best[shown] = Match.of(record, score, threshold, verdict, why)
+        if len(best) < request.k and (shown := request.identity(record, normal)) not in best:
+            explained = request.rerank and not duplicate
+            why = view.model.reason(query.normal, normal, score) if explained else None
+            best[shown] = Match.of(record, score, request.threshold, verdict, why)
     return list(best.values())

@@ -95,8 +95,11 @@ class Store:
             encode = partial(model.matcher.encode, progress=self._progress)
             writer.set_model(ModelStamp(model.hash, _location(model)), encode)
             yield writer, encode
+
+    def prepare_search(self) -> Snapshot:
+        """Write the FAISS file now, so that the next search need not."""
         with self.searching() as view:
-            view.vectors  # noqa: B018 (the next search need not build the FAISS file)
+            return view.vectors
 
     def _model_for(self, stamp: ModelStamp | None, may_move: bool) -> Model:
         if self._asked_for is not None or stamp is None:

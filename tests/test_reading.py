@@ -294,3 +294,20 @@ def test_pair_files(name, lines):
 def test_an_unreadable_label_is_named():
     with pytest.raises(InputError, match="line 2 has the label '2'"):
         read_labelled_pairs(write("p.tsv", f"{A}\t{B}\t1", f"{A}\t{D}\t2"))
+
+
+@pytest.mark.parametrize("first", [0, 2])
+def test_data_that_reads_like_a_header_is_not_one(first):
+    lines = [f"{A},丙,丁", f"{B},A,B", f"{D},A,B", "怎么注销,A,B"][first:]
+    assert len(read(write("q.csv", *lines), "text", columns="1")) == len(lines)
+
+
+def test_a_sheet_that_explains_the_columns_is_not_read():
+    notes = [["字段", "内容"], ["标准问", "必须填写"], ["相似问", "一行一个"]]
+    assert read_texts(workbook(说明=notes, 库=TABLE)) == QUESTIONS[:2]
+
+
+def test_a_file_in_two_encodings_names_the_line():
+    Path("q.txt").write_bytes("\n".join(QUESTIONS * 9).encode() + "\n怎么退款".encode("gbk"))
+    with pytest.raises(InputError, match="line 28 is not valid"):
+        read_texts("q.txt")

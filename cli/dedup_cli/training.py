@@ -30,7 +30,8 @@ def train(
         bool, Option("--from-scratch", help="Start from random weights, not from a model.")
     ] = False,
     model: Annotated[
-        str | None, Option(help="The model to start from. By default, the bundled one.")
+        str | None,
+        Option(envvar="DEDUP_MODEL", help="The model to fine-tune. By default, the bundled one."),
     ] = None,
     device: Annotated[Literal["auto", "cpu", "cuda"], Option(help="Where to train.")] = "auto",
     width: Annotated[int | None, _shape(help="The size of a token's state.")] = None,

@@ -18,6 +18,8 @@ class Columns:
         roles = {"entries": self.entry, "answers": self.answer, "ids": self.id}
         parts = [f"questions from column {', '.join(map(table.label, self.questions))}"]
         parts += [f"{role} from {table.label(i)}" for role, i in roles.items() if i is not None]
+        if table.titles:
+            parts.append(f"data from row {table.rows[0].number}")
         return "; ".join(parts)
 
 

@@ -78,7 +78,9 @@ def _decode(data: bytes, encoding: str | None, name: str) -> str:
         "Give a text file or a workbook, or name the encoding with --encoding."
     )
     if encoding is None:
-        found = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data))["encoding"]
+        found = chardet.detect(
+            data, include_encodings=_ENCODINGS, no_match_encoding="utf-8", max_bytes=len(data)
+        )["encoding"]
         if found is None:
             raise not_text
         encoding = "cp950" if found.lower().startswith("big5") else found  # Windows's own Big5

@@ -9,7 +9,8 @@ from dedup.files import names
 from dedup.files.formats import File
 from dedup.files.grid import Line
 from dedup.files.layout import AUTOMATIC, Layout
-from dedup.files.table import Table, read_tables
+from dedup.files.sheets import read_tables
+from dedup.files.table import Table
 from dedup.pairs import LabelledPair
 from dedup.text import accept
 
@@ -49,10 +50,9 @@ def read_labelled_pairs(file: File, layout: Layout = AUTOMATIC) -> list[Labelled
 
 
 def _rows(file: File, layout: Layout, labelled: bool) -> Iterator[tuple[Table, _Columns, Line]]:
-    tables, _ = read_tables(
-        file, layout, lambda table: _choose(table, layout, labelled), needs_columns=True
-    )
-    for table, columns in tables:
+    tables, _ = read_tables(file, layout, needs_columns=True)
+    for table in tables:
+        columns = _choose(table, layout, labelled)
         if table.width > 2 + labelled:
             used = ", ".join(table.label(column) for column in columns if column is not None)
             log.info(f"{table.title}: pairs from columns {used}.")
@@ -60,13 +60,10 @@ def _rows(file: File, layout: Layout, labelled: bool) -> Iterator[tuple[Table, _
 
 
 def _accept(table: Table, columns: _Columns, row: Line) -> tuple[str, str]:
-    place = table.place(row.number)
-    a, b = (
-        accept(row.text(i), f"{place}, column {table.label(i)}")
-        for i in columns[:2]
-        if i is not None
-    )
-    return a, b
+    def side(column: int) -> str:
+        return accept(row.text(column), f"{table.place(row.number)}, column {table.label(column)}")
+
+    return side(columns.a), side(columns.b)
 
 
 def _choose(table: Table, layout: Layout, labelled: bool) -> _Columns:

@@ -13,7 +13,8 @@ from dedup.files.columns import Columns, choose_columns
 from dedup.files.formats import File, name_of
 from dedup.files.grid import Grid, Line, as_text
 from dedup.files.layout import AUTOMATIC, Layout
-from dedup.files.table import Table, read_tables
+from dedup.files.sheets import read_tables
+from dedup.files.table import Table
 from dedup.text import accept, check_unicode, is_blank
 from dedup_indexer.records import Row
 
@@ -34,6 +35,7 @@ class TableRow(NamedTuple):
 @dataclass(frozen=True)
 class QuestionSheet:
     table: Table
+    columns: Columns
     rows: list[TableRow]
     anchors: set[int]  # the lines from which later ones take their entry or answer
 
@@ -59,15 +61,15 @@ def read_question_sheets(file: File, layout: Layout) -> tuple[list[QuestionSheet
     """The sheets that hold questions, and all of the file's grids."""
     if "" in layout.split:
         raise InputError("--split needs the text that parts two phrasings, such as '##'.")
-    tables, grids = read_tables(file, layout, lambda table: choose_columns(table, layout))
-    sheets = [_read_sheet(table, columns, layout) for table, columns in tables]
+    tables, grids = read_tables(file, layout)
+    sheets = [_read_sheet(table, choose_columns(table, layout), layout) for table in tables]
     if not any(row.phrasings for sheet in sheets for row in sheet.rows):
         raise InputError(f"{name_of(file)} has no questions in it.")
-    for table, columns in tables:
-        if table.names or table.width > 1:
-            log.info(f"{table.title}: {columns.describe(table)}.")
+    for sheet in sheets:
+        if sheet.table.names or sheet.table.width > 1:
+            log.info(f"{sheet.table.title}: {sheet.columns.describe(sheet.table)}.")
     if layout.id_column is not None:
-        _refuse_repeated_ids(sheets, [columns for _, columns in tables])
+        _refuse_repeated_ids(sheets)
     return sheets, grids
 
 
@@ -100,7 +102,7 @@ def _read_sheet(table: Table, columns: Columns, layout: Layout) -> QuestionSheet
         rows.append(row)
         if entry is not None and not (first and answer == first.answer):
             firsts[entry] = row
-    return QuestionSheet(table, rows, anchors)
+    return QuestionSheet(table, columns, rows, anchors)
 
 
 def _separators(
@@ -133,11 +135,11 @@ def _cell(line: Line, column: int | None) -> str | None:
     return None if column is None or is_blank(text := line.text(column)) else text.strip()
 
 
-def _refuse_repeated_ids(sheets: list[QuestionSheet], columns: list[Columns]) -> None:
+def _refuse_repeated_ids(sheets: list[QuestionSheet]) -> None:
     places = defaultdict(list)
-    for sheet, chosen in zip(sheets, columns, strict=True):
+    for sheet in sheets:
         for row in sheet.rows:
-            if row.id is not None and row.phrasings and chosen.id not in row.line.merged:
+            if row.id is not None and row.phrasings and sheet.columns.id not in row.line.merged:
                 places[row.id].append(sheet.table.place(row.line.number))
     repeated = [(id, where) for id, where in places.items() if len(where) > 1]
     if repeated:

@@ -7,7 +7,7 @@ Array = TypeVar("Array", bound=Any)
 
 def blend(neural: Array, lexical: Array, lexical_weight: float) -> Array:
     """The cosine of two vectors that each have their lexical part appended."""
-    blended: Array = (1 - lexical_weight) * neural + lexical_weight * lexical
+    blended: Array = neural * (1 - lexical_weight) + lexical * lexical_weight
     return blended
 
 

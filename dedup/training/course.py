@@ -17,7 +17,7 @@ from dedup.model.matcher import Matcher
 from dedup.model.network import Network
 from dedup.model.vocabulary import Vocabulary
 from dedup.pairs import LabelledPair
-from dedup.progress import Progress
+from dedup.progress import Progress, silent
 from dedup.training.calibrate import calibrate
 from dedup.training.engine import TorchEngine
 from dedup.training.export import save_model
@@ -43,7 +43,7 @@ class Course:
         lexicon: Lexicon,
         output: Path,
         device: str,
-        progress: Progress,
+        progress: Progress = silent,
     ) -> None:
         try:
             output.mkdir(parents=True, exist_ok=True)

@@ -22,7 +22,7 @@ class PairLesson:
     pairs: Sequence[LabelledPair]
     passes: float
     trains_tower: bool = True  # False where only a reranker can tell the two texts apart
-    start: float = 0  # the share of the run that goes by before it joins
+    leniency: float = 0  # how much lower, as a cosine, its labellers drew the line
 
     def __post_init__(self) -> None:
         # The network is symmetric. With the longer text first, both sides need little padding.
@@ -66,7 +66,6 @@ class TeacherLesson:
     vectors: NDArray[np.float32]
     passes: float
     weight: float = 1
-    start: float = 0
 
     @cached_property
     def lengths(self) -> NDArray[np.int64]:
@@ -91,8 +90,7 @@ def plan_batches(lessons: Sequence[Lesson], size: int, seed: int) -> list[Batch]
             count = ceil(len(lesson.lengths) * min(1, lesson.passes - done))
             one_pass = _by_length(rng.permutation(len(lesson.lengths))[:count], lesson, size)
             batches += [one_pass[i] for i in rng.permutation(len(one_pass))]
-        shares = (np.arange(len(batches)) + rng.random(len(batches))) / max(len(batches), 1)
-        times = lesson.start + (1 - lesson.start) * shares
+        times = (np.arange(len(batches)) + rng.random(len(batches))) / max(len(batches), 1)
         timed += [(time, Batch(lesson, rows)) for time, rows in zip(times, batches, strict=True)]
     return [batch for _, batch in sorted(timed, key=lambda entry: entry[0])]
 

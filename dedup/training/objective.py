@@ -8,7 +8,6 @@ import torch.nn.functional as F
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from dedup.model.contrast import contrast_flags
 from dedup.model.cosine import blend, discount
 from dedup.model.lexicon import Lexicon
 from dedup.model.network import Network, Text
@@ -22,10 +21,6 @@ RETRIEVAL_SHARPNESS = 20
 
 TOWER_WEIGHT = 0.5
 RETRIEVAL_WEIGHT = 0.5
-MINE = 0
-SHARE = 0
-BIAS = 0
-COSENT = 0
 
 
 class Objective(nn.Module):
@@ -36,7 +31,6 @@ class Objective(nn.Module):
         self.lexicon = lexicon
         # The cosines at which the tower and the reranker are undecided.
         self.lines = nn.Parameter(torch.tensor([0.7, 0.6]))
-        self.offsets = nn.Parameter(torch.zeros(16, 2))
 
     def forward(self, batch: Batch) -> Tensor:
         if isinstance(batch.lesson, TeacherLesson):
@@ -54,50 +48,21 @@ class Objective(nn.Module):
         with fast_precision(self.lines.device):
             a, b = self._read(texts_a), self._read(texts_b)
             cosine, doubt = self.network.rerank(a, b, self._tensor(lesson.contrasts[rows]))
-            if lesson.trains_tower or SHARE:
-                ta, tb = self.network.tower(a), self.network.tower(b)
         weight = self.network.config.lexical_weight
+        tower_line, reranker_line = self.lines - lesson.leniency
         lexical = self._tensor(self.lexicon.cosines(texts_a, texts_b))
-        if SHARE:
-            cosine = (1 - SHARE) * cosine + SHARE * (ta * tb).sum(-1).detach()
-        reranked = discount(blend(cosine, lexical, weight), doubt)
-        lines = self.lines + BIAS * self.offsets[lesson.number]
-        loss = _label_loss(reranked - lines[1], same)
-        if COSENT:
-            d = 20 * (reranked[~same][None] - reranked[same][:, None]).flatten()
-            loss = loss + COSENT * torch.logsumexp(torch.cat([d, d.new_zeros(1)]), 0)
+        loss = _label_loss(discount(blend(cosine, lexical, weight), doubt) - reranker_line, same)
         if not lesson.trains_tower:
             return loss
 
+        with fast_precision(self.lines.device):
+            towers_a, towers_b = self.network.tower(a), self.network.tower(b)
         sketches = self.lexicon.sketches(texts_a) @ self.lexicon.sketches(texts_b).T
-        towers = ta @ tb.T
-        recalled = blend(towers, self._tensor(sketches), weight)  # [B, B]
-        loss = loss + TOWER_WEIGHT * _label_loss(recalled.diagonal() - lines[0], same)
-
+        recalled = blend(towers_a @ towers_b.T, self._tensor(sketches), weight)  # [B, B]
         clusters = self._tensor(lesson.clusters[rows])
-        related = clusters[:, :1] == clusters[:, 1]
-        strangers = recalled.masked_fill(related, -1)
-        loss = loss + RETRIEVAL_WEIGHT * _retrieval_loss(recalled.diagonal(), strangers, same)
-        if MINE and same.any():
-            nearest, rivals = strangers.detach().max(1)
-            asked = (nearest - 9 * ~same).topk(max(1, int(same.sum()) // 2)).indices
-            rivals = rivals[asked]
-            xa, xb = [texts_a[i] for i in asked], [texts_b[i] for i in rivals]
-            with fast_precision(self.lines.device):
-                c, d = self.network.rerank(
-                    a.rows(asked), b.rows(rivals), self._tensor(contrast_flags(xa, xb))
-                )
-            c = (1 - SHARE) * c + SHARE * towers[asked, rivals].detach()
-            rival = discount(blend(c, self._tensor(self.lexicon.cosines(xa, xb)), weight), d)
-            loss = (
-                loss
-                + MINE
-                * (
-                    F.softplus(RETRIEVAL_SHARPNESS * (rival - reranked[asked]))
-                    * (nearest[asked] > -1)
-                ).mean()
-            )
-        return loss
+        strangers = recalled.masked_fill(clusters[:, :1] == clusters[:, 1], -1)
+        loss = loss + TOWER_WEIGHT * _label_loss(recalled.diagonal() - tower_line, same)
+        return loss + RETRIEVAL_WEIGHT * _retrieval_loss(recalled.diagonal(), strangers, same)
 
     def _read(self, texts: Sequence[str]) -> Text:
         tokens = self.vocabulary.tokenise(texts, self.network.config.tokens)

@@ -57,8 +57,6 @@ def train(
     """
     output = Path(output)
     _check(output, epochs, overwrite)
-    if network is not None and model is not None:
-        raise InputError("A new network starts from no model. Leave out --model.")
     if device == "cuda" and not torch.cuda.is_available():
         raise InputError("torch finds no CUDA device here. Use --device cpu.")
     sets = [read_labelled_pairs(file, layout) for file in files]
