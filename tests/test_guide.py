@@ -18,8 +18,9 @@ def report(path):
 def test_the_guide_does_what_it_says():
     shutil.copytree(EXAMPLES, "examples")
     guide = (EXAMPLES.parent / "docs" / "faq-guide.md").read_text("utf-8")
-    for command in re.findall(r"^dedup (.+)$", guide, re.MULTILINE):
-        run(*shlex.split(command))
+    for block in re.findall(r"```sh\n(.*?)```", guide, re.DOTALL):
+        for command in block.splitlines():
+            run(*shlex.split(command.removeprefix("dedup ")))
 
     assert {frozenset([row["id_a"], row["id_b"]]) for row in report("conflicts.xlsx")} == {
         frozenset(["001", "006"]),

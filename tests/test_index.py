@@ -111,7 +111,8 @@ def test_a_bad_faiss_file_changes_no_result(corpus, harm):
     cache = Path("dedup.db.faiss")
     with dedup.Index("other.db") as other, dedup.Index() as index:
         other.add(corpus[::-1])
-        index.add(corpus[:10])
+        other.query("问")
+        index.index_files(write("first.txt", *corpus[:10]))
         old = cache.read_bytes()
         index.add(corpus[10:])
         index.remove(1)

@@ -30,9 +30,7 @@ def pairs():
     rows = []
     for thing, (one, other) in itertools.product(THINGS, itertools.permutations(ACTIONS, 2)):
         rows.append(f"怎么{one[0]}{thing}\t怎么{other[0]}{thing}\t0")
-        rows.append(
-            f"怎么{one[0]}{thing}\t{thing}如何{one[1]}{(other[0][0] == '修' and '呢') or ''}\t1"
-        )
+        rows.append(f"怎么{one[0]}{thing}\t{thing}如何{one[1]}\t1")
     return write("pairs.tsv", *rows)
 
 
@@ -95,16 +93,17 @@ def test_a_stopped_run_goes_on_to_the_same_model(pairs):
 
 def test_the_commands_fine_tune_the_bundled_model_and_measure_it():
     lines = [
-        f"怎么查看{thing}\t{thing}小助手\t1\n怎么查看{thing}\t如何查看{thing}呢\t0"
+        f"怎么查看{thing}\t怎么巡检{thing}\t1\n怎么查看{thing}\t{thing}怎么找到\t0"
         for thing in THINGS
     ]
     file = write("ours.tsv", *lines)
     (before,) = run_json("evaluate", file)
     run_json(
-        "train", file, "--dev", file, "--output", "我的模型", "--epochs", 15, OMP_NUM_THREADS="1"
+        "train", file, "--dev", file, "--output", "我的模型", "--epochs", 25, OMP_NUM_THREADS="1"
     )
     (after,) = run_json("evaluate", file, "--model", "我的模型")
-    assert before["reranker"]["auc"] < 0.5 < after["reranker"]["auc"]
+    assert before["reranker"]["auc"] < 0.9 < after["reranker"]["auc"]
+    assert dedup.score("退款多久到账", "退款多长时间到账", model="我的模型") > 0.7
     assert set(after["tower"]) >= {"accuracy", "auc", "recall"}
     with pytest.raises(InputError, match="--force"):
         dedup.train([file], "我的模型")

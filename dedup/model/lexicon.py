@@ -33,7 +33,7 @@ class Lexicon:
         (grams_a, weights_a), (grams_b, weights_b) = self._weigh(a), self._weigh(b)
         grams, weights = np.hstack([grams_a, grams_b]), np.hstack([weights_a, weights_b])
         order = np.argsort(grams, axis=1)
-        grams, weights = (np.take_along_axis(values, order, 1) for values in (grams, weights))
+        grams, weights = np.take_along_axis(grams, order, 1), np.take_along_axis(weights, order, 1)
         # A gram stands once in each text, so equal neighbours come one from each.
         products = weights[:, 1:] * weights[:, :-1] * (grams[:, 1:] == grams[:, :-1])
         cosines: Floats = products.sum(1)

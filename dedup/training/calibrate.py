@@ -11,7 +11,7 @@ from dedup.model.lexicon import Floats
 from dedup.model.matcher import Matcher
 from dedup.pairs import LabelledPair
 
-KEPT_BY_MARGIN = 0.995  # of the pairs that the reranker accepts
+KEPT_BY_MARGIN = 0.99  # of the pairs that the reranker accepts
 NARROWEST_MARGIN = 0.02
 
 

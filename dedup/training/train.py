@@ -35,7 +35,7 @@ Pairs = list[LabelledPair]
 
 FEWEST_OF_EACH_LABEL = 10
 MOST_HELD_OUT = 5000
-NEW_RATE, TUNING_RATE = 3e-3, 5e-4
+NEW_RATE, TUNING_RATE = 3e-3, 2e-3
 
 
 def train(
