@@ -311,3 +311,21 @@ def test_a_file_in_two_encodings_names_the_line():
     Path("q.txt").write_bytes("\n".join(QUESTIONS * 9).encode() + "\n怎么退款".encode("gbk"))
     with pytest.raises(InputError, match="line 28 is not valid"):
         read_texts("q.txt")
+
+
+def test_a_header_may_itself_be_a_question():
+    assert read_texts(write("q.csv", "序号,您遇到了什么问题？", f"1,{A}", f"2,{D}")) == [A, D]
+
+
+def test_a_first_question_without_a_comma_is_no_title():
+    lines = [D, f"你好,{A}", f"请问,{B}"]
+    assert read_texts(write("q.csv", *lines)) == lines
+
+
+def test_the_only_text_column_is_not_chosen_if_it_holds_answers():
+    with pytest.raises(InputError, match="--column"):
+        read_texts(write("q.csv", "id,机器人回答详情", "1,请联系客服"))
+
+
+def test_a_comes_before_b_whatever_the_order_of_the_keys():
+    assert dedup.read_pairs(write("p.jsonl", json.dumps({"b": B, "a": A}))) == [(A, B)]

@@ -58,6 +58,7 @@ def _plain_questions(table: Table, entry: int | None, taken: set[int | None]) ->
     if len(main) <= 1 and main + similar:
         return main + similar
     if not main:
+        taken = taken | set(names.matching(table.names, names.ANSWER_LIKE))
         texts = [column for column in table.text_columns() if column not in taken]
         others = [column for column in texts if column != entry]
         if entry is not None and entry in _standard_columns(table) and len(others) != 1:

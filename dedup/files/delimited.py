@@ -71,7 +71,8 @@ def _find_delimiter(text: str, wanted: Sequence[str], candidates: str) -> str | 
 
 def _is_table(rows: list[list[str]], wanted: Sequence[str]) -> bool:
     # A title or two may stand above the table.
-    body = rows[next((i for i, row in enumerate(rows[:3]) if len(row) > 1), 0) :]
+    starts = (i for i, row in enumerate(rows[:3]) if len(row) > 1 or names.ASKS.search(row[0]))
+    body = rows[next(starts, 0) :]
     if not body or len(body) <= len(rows) / 2:
         return False
     width, count = Counter(map(len, body)).most_common(1)[0]

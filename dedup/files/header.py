@@ -56,7 +56,10 @@ def _count_names(top: list[list[str]], place: int, asked: set[str]) -> int:
     count = len({*known, *(cell for cell in cells if names.fold(cell) in asked)})
     if count == 1 and not asked & set(map(names.fold, cells)):
         under_titles = place < 5 and all(len(row) < max(len(cells), 2) for row in above)
-        return int(under_titles and not _is_data(cells))
+        # A survey's header asks a question, beside 序号 over a column of numbers.
+        below = top[place + 1 :]
+        numbered = names.is_column_name(cells[0]) and all(names.is_number(row[0]) for row in below)
+        return int(under_titles and (not _is_data(cells) or bool(below and numbered)))
     return count
 
 

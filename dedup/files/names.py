@@ -20,10 +20,12 @@ SIMILAR = re.compile(
 )
 TEXT = re.compile(r"标题|文本|句子|语句|内容|title|sentence|text|content|utterance")
 ANSWER = re.compile(
-    r"(标准|参考|客服|默认)?(答案|回答|回复|答复|解答)(内容)?|答|(standard)?(answers?|reply|response)|a"
+    r"(标准|参考|客服|默认)?(答案|回答|回复|答复|解答)(内容|文本)?|答"
+    r"|(standard)?(answers?|reply|response)(text)?|a"
 )
+ANSWER_LIKE = re.compile(r".*(答|回复|话术|answer|reply|response).*")
 LABEL = re.compile(r"标签|是否(重复|相同|相似)|labels?|verdict|same|(is)?duplicate")
-SIDE = re.compile(r"(问题|问句|句子|文本|question|query|sentence|sent|text|q|s)?(?P<side>[12ab])")
+SIDE = re.compile(r"(问题|问句|句子|文本|question|query|sentence|sent|text|q|s)?[12ab]")
 _OTHER = re.compile(r"(问题|知识)?(id|编号|序号|分类|类别|类型)|意图|备注|category|intent|entry")
 _KINDS = STANDARD, QUESTION, SIMILAR, TEXT, ANSWER, LABEL, SIDE, _OTHER
 

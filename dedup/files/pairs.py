@@ -71,7 +71,8 @@ def _choose(table: Table, layout: Layout, labelled: bool) -> _Columns:
     labels = names.matching(table.names, names.LABEL)
     if not labels:
         labels = [column for column in range(table.width) if _holds_labels(table, column)]
-    sides = named[:2] or names.matching(table.names, names.SIDE)
+    sides = names.matching(table.names, names.SIDE)
+    sides = named[:2] or sorted(sides, key=lambda column: names.fold(table.names[column])[-1])
     if not named and len(sides) != 2:
         sides = [column for column in table.text_columns() if column not in labels]
         sides = [0, 1] if len(sides) < 2 and table.width - len(labels) == 2 else sides
