@@ -3,6 +3,7 @@
 import logging
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -67,10 +68,8 @@ def clean(
     if db is None:
         loaded, verdicts = load_model(model), Verdicts()
     else:
-        store = Store(db, model, progress)
-        with store.searching() as view:
+        with closing(Store(db, model, progress)) as store, store.searching() as view:
             loaded, verdicts = view.model, view.verdicts
-        store.close()
 
     rows, unjudged = _judgeable(sheets)
     wordings = Wordings.of_rows(rows, name_of(file), loaded, verdicts, progress)

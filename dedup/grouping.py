@@ -10,10 +10,9 @@ from dedup.model.model import Model, ModelName, load_model
 from dedup.progress import Progress, silent
 from dedup.results import Decision, Group, Match
 from dedup.settings import Keep, check_keep, check_texts, check_threshold
-from dedup.text import accept, is_blank
+from dedup.text import accept_list
 from dedup.verdicts import Verdicts
 from dedup.wordings import Wordings
-from dedup_indexer.records import Row
 
 
 class Member(NamedTuple):
@@ -35,16 +34,12 @@ def deduplicate(
     check_threshold(threshold)
     check_keep(keep)
     given = check_texts(texts)
-    rows = [
-        Row(text, accept(text, f"Text {line + 1}"), line)
-        for line, text in enumerate(given)
-        if not (isinstance(text, str) and is_blank(text))
-    ]
+    rows = accept_list(given)
     loaded, verdicts = load_model(model), Verdicts()
     wordings = Wordings.of_rows(rows, "", loaded, verdicts, progress)
     groups = form_groups(wordings, loaded, verdicts, threshold, keep, progress)
     dropped = {rows[member.place].line for members in groups.values() for member in members}
-    return [text for line, text in enumerate(given) if line not in dropped]
+    return [text for line, text in enumerate(given, 1) if line not in dropped]
 
 
 def form_groups(

@@ -20,7 +20,7 @@ from dedup.scoring import score_with
 from dedup.search import Query, Request, by_entry_or_text, search
 from dedup.settings import Keep, check_keep, check_texts, check_threshold
 from dedup.store import Store
-from dedup.text import accept, is_blank
+from dedup.text import accept, accept_list
 from dedup.verdicts import Verdicts
 from dedup.wordings import Wordings
 from dedup_indexer.records import Changes, Row
@@ -57,14 +57,10 @@ class Index:
     def add(self, texts: Iterable[str], *, source: str = sources.FROM_API) -> Changes:
         """Append texts. Blank ones are ignored."""
         sources.check_source_name(source)
-        numbered = [
-            (number, text, accept(text, f"Text {number}"))
-            for number, text in enumerate(check_texts(texts), 1)
-            if not (isinstance(text, str) and is_blank(text))
-        ]
+        given = accept_list(check_texts(texts))
         with self._store.encoding() as (writer, encode):
             last = writer.last_line(source)
-            rows = [Row(text, normal, last + number) for number, text, normal in numbered]
+            rows = [Row(row.text, row.normal, last + row.line) for row in given]
             writer.append(source, rows, encode)
             return writer.tally()
 

@@ -35,14 +35,15 @@ def choose_keepers(
     for start in range(0, len(keys), BLOCK):
         block = vectors[start : start + BLOCK].astype(np.float32)
         cosines, ids = keepers.nearest(block, CANDIDATES)
-        within = np.tril(block @ block.T >= floor, -1)
+        inner = block @ block.T
+        within = np.tril(inner >= floor, -1)
         older: dict[int, Near] = {}
         likely: list[tuple[int, int]] = []
         for row in np.flatnonzero((cosines >= floor).any(1) | within.any(1)).tolist():
             near = zip(cosines[row].tolist(), ids[row].tolist(), strict=True)
             older[row] = [(cosine, id) for cosine, id in near if cosine >= floor]
             likely += [
-                (start + row, id) for id in _nearest(older[row], block, row, within[row], start)
+                (start + row, id) for id in _nearest(older[row], inner[row], within[row], start)
             ]
         # Which of the block's own texts become keepers is not known yet. Scoring the likely
         # pairs together leaves few to score one by one.
@@ -52,16 +53,16 @@ def choose_keepers(
         for row in range(len(block)):
             candidates = []
             if row in older:
-                candidates = _nearest(older[row], block, row, within[row] & is_keeper, start)
+                candidates = _nearest(older[row], inner[row], within[row] & is_keeper, start)
             is_keeper[row] = turns.take(start + row, candidates)
         keepers.add(start + np.flatnonzero(is_keeper), block[is_keeper])
         progress("Grouping", start + len(block), len(keys))
     return turns.outcomes
 
 
-def _nearest(older: Near, block: np.ndarray, row: int, among: np.ndarray, start: int) -> list[int]:
+def _nearest(older: Near, inner: np.ndarray, among: np.ndarray, start: int) -> list[int]:
     rows = np.flatnonzero(among)
-    cosines = block[rows] @ block[row]
+    cosines = inner[rows]
     best = np.argsort(-cosines, kind="stable")[:CANDIDATES]
     near = [*older, *zip(cosines[best].tolist(), (start + rows[best]).tolist(), strict=True)]
     return [id for _, id in sorted(near, key=lambda pair: (-pair[0], pair[1]))[:CANDIDATES]]

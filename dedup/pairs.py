@@ -1,4 +1,4 @@
-"""Pairs of texts, and the files that hold them."""
+"""Two texts, and whether they ask the same thing."""
 
 from typing import NamedTuple
 

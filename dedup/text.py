@@ -2,12 +2,14 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from functools import cache
 
 from opencc import OpenCC
 
 from dedup.defaults import MAX_LENGTH
 from dedup.errors import InputError
+from dedup_indexer.records import Row
 
 # Spaces, controls, zero-width and direction marks, variation selectors and byte order marks.
 _INVISIBLE = re.compile(
@@ -49,6 +51,15 @@ def accept(text: str, place: str) -> str:
     raise InputError(
         f"{place} has {length:,} characters, and the limit is {MAX_LENGTH:,}. Shorten or split it."
     )
+
+
+def accept_list(texts: Iterable[str]) -> list[Row]:
+    """A row for each text that is not blank, with its place in the list from 1."""
+    return [
+        Row(text, accept(text, f"Text {line}"), line)
+        for line, text in enumerate(texts, 1)
+        if not (isinstance(text, str) and is_blank(text))
+    ]
 
 
 def check_unicode(text: str, place: str) -> None:

@@ -12,15 +12,17 @@ class Verdicts:
 
     def __init__(self, stored: Iterable[tuple[str, str, bool]] = ()) -> None:
         self.all = [Verdict(a, b, "same" if same else "different") for a, b, same in stored]
+        normals = {text: normalise(text) for each in self.all for text in (each.a, each.b)}
         self._told_apart = {
             text
             for each in self.all
-            if each.verdict == "different" and normalise(each.a) == normalise(each.b)
+            if each.verdict == "different" and normals[each.a] == normals[each.b]
             for text in (each.a.strip(), each.b.strip())
         }
+        self._keys = {text: self.key(text, normal) for text, normal in normals.items()}
         self._partners: dict[str, dict[str, Decision]] = defaultdict(dict)
         for each in self.all:
-            a, b = (self.key(text, normalise(text)) for text in (each.a, each.b))
+            a, b = self._keys[each.a], self._keys[each.b]
             self._partners[a][b] = self._partners[b][a] = each.verdict
 
     def key(self, text: str, normal: str) -> str:
@@ -38,12 +40,8 @@ class Verdicts:
 
     def covering(self, a: str, b: str) -> list[Verdict]:
         """The stored verdicts on these two texts, in any spelling."""
-
-        def keys(*texts: str) -> set[str]:
-            return {self.key(text, normalise(text)) for text in texts}
-
-        wanted = keys(a, b)
-        return [each for each in self.all if keys(each.a, each.b) == wanted]
+        wanted = {self.key(text, normalise(text)) for text in (a, b)}
+        return [each for each in self.all if {self._keys[each.a], self._keys[each.b]} == wanted]
 
 
 def normal_of(key: str) -> str:

@@ -7,6 +7,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import NamedTuple
 
+from dedup.model.vocabulary import LONGEST_WORD
 from dedup.pairs import LabelledPair
 from dedup.text import normalise
 
@@ -64,7 +65,7 @@ def choose_words(cut_texts: Iterable[list[str]]) -> list[Word]:
     ranked = {}
     for line in files("jieba").joinpath("dict.txt").read_text(encoding="utf-8").splitlines():
         text, frequency, tag = line.split()
-        if 2 <= len(text) <= 4 and normalise(text) == text:
+        if 2 <= len(text) <= LONGEST_WORD and normalise(text) == text:
             ranked[Word(text, tag, counts[text])] = counts[text] + int(frequency) / 50
     return sorted(ranked, key=lambda word: -ranked[word])[:WORD_COUNT]
 

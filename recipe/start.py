@@ -4,14 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from pypinyin import lazy_pinyin
 
 from dedup.model.config import NetworkConfig
+from dedup.model.lexicon import Floats
 from dedup.model.network import Network
 from dedup.model.vocabulary import UNKNOWN_ROWS, Vocabulary
-
-Floats = NDArray[np.float32]
 
 
 def make_vocabulary(texts: Sequence[str], words: Sequence[str]) -> Vocabulary:

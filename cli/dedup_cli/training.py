@@ -8,6 +8,7 @@ from typer import Argument, Option
 import dedup
 from dedup import Layout, NetworkConfig
 from dedup.defaults import EPOCHS, THRESHOLD
+from dedup.model.config import Attention, Head, Unit
 from dedup_cli import options, views
 from dedup_cli.output import print_json
 from dedup_cli.terminal import progress_bar, tell
@@ -38,18 +39,12 @@ def train(
     kernels: Annotated[
         list[int] | None, _shape("--kernel", help="Repeat for parallel stacks, such as 3, 5 and 7.")
     ] = None,
-    attention: Annotated[
-        Literal["multi-head", "dot-product"] | None, _shape(help="How two texts meet.")
-    ] = None,
-    head: Annotated[
-        Literal["cosine", "two-class"] | None, _shape(help="How two vectors give a score.")
-    ] = None,
+    attention: Annotated[Attention | None, _shape(help="How two texts meet.")] = None,
+    head: Annotated[Head | None, _shape(help="How two vectors give a score.")] = None,
     comparison: Annotated[
         bool | None, _shape(help="Without the comparison layer, a plain linear one remains.")
     ] = None,
-    tokens: Annotated[
-        Literal["characters", "words"] | None, _shape(help="Characters, or jieba's words.")
-    ] = None,
+    tokens: Annotated[Unit | None, _shape(help="Characters, or jieba's words.")] = None,
     as_json: options.Json = False,
     force: options.Force = False,
 ) -> None:

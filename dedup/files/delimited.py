@@ -9,10 +9,10 @@ from itertools import islice
 
 from dedup.errors import InputError
 from dedup.files import names
+from dedup.files.formulas import unguard
 from dedup.files.grid import Grid, Line
 from dedup.text import is_blank
 
-_GUARD = re.compile(r"^'(?='*[-=+@\t\r])")  # what our own CSV puts before a formula's sign
 _NO_DELIMITER = "\0"
 _SAMPLE_ROWS = 200
 
@@ -47,22 +47,21 @@ def read_delimited(text: str, file: str, wanted: Sequence[str], tabs: bool) -> G
         delimiter = "\t" if "\t" in text else _find_delimiter(text, wanted, ";,")
     lines = _split(text, delimiter or _NO_DELIMITER, file, tabs or delimiter == "\t")
     if "'" in text:
-        lines = [Line(n, [_GUARD.sub("", cell) for cell in cells]) for n, cells, _ in lines]
+        lines = [Line(n, list(map(unguard, cells))) for n, cells, _ in lines]
     return Grid(lines, delimiter=delimiter)
 
 
 def _find_delimiter(text: str, wanted: Sequence[str], candidates: str) -> str | None:
     """None for a single column, whose questions may well contain commas."""
     samples = {delimiter: _sample(text, delimiter) for delimiter in candidates}
-    asked = {names.fold(name) for name in wanted if not name.isdecimal()}
+    asked = names.given_by_name(wanted)
 
     def names_in(row: list[str]) -> int:
         return sum(names.is_column_name(cell) or names.fold(cell) in asked for cell in row)
 
     for delimiter, rows in samples.items():
         for place, row in enumerate(rows[:20]):
-            is_data = any(names.ASKS.search(cell) for cell in row)
-            if len(row) > 1 and names_in(row) >= (2 if place > 2 or is_data else 1):
+            if len(row) > 1 and names_in(row) >= (2 if place > 2 or names.asks(row) else 1):
                 return delimiter
     if any(names_in([line]) for _, line in numbered_lines(text[:1000])[:3]):
         return None
@@ -71,7 +70,7 @@ def _find_delimiter(text: str, wanted: Sequence[str], candidates: str) -> str | 
 
 def _is_table(rows: list[list[str]], wanted: Sequence[str]) -> bool:
     # A title or two may stand above the table.
-    starts = (i for i, row in enumerate(rows[:3]) if len(row) > 1 or names.ASKS.search(row[0]))
+    starts = (i for i, row in enumerate(rows[:3]) if len(row) > 1 or names.asks(row))
     body = rows[next(starts, 0) :]
     if not body or len(body) <= len(rows) / 2:
         return False

@@ -94,6 +94,6 @@ def _decode(data: bytes, encoding: str | None, name: str) -> str:
             f"{name}, line {line} is not valid {encoding}. "
             "Save the file as UTF-8, or name its encoding with --encoding."
         ) from error
-    if _BINARY.search(text, 0, 4096) and len(_BINARY.findall(text, 0, 4096)) > 2:
+    if len(_BINARY.findall(text, 0, 4096)) > 2:
         raise not_text
     return text.replace("\ufeff", "")  # files that were joined have several byte order marks

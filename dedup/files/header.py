@@ -36,7 +36,7 @@ def _header_place(table: Table, layout: Layout) -> int | None:
     if table.grid.plain:  # where any other word is more likely to be a question
         named = names.matching(top[0], names.QUESTION) + names.matching(top[0], names.STANDARD)
         return 0 if layout.header or named else None
-    asked = {names.fold(name) for name in layout.named_columns if not name.isdecimal()}
+    asked = names.given_by_name(layout.named_columns)
     counts = [_count_names(top, place, asked) for place in range(len(top))]
     if max(counts):
         return counts.index(max(counts))
@@ -47,11 +47,13 @@ def _header_place(table: Table, layout: Layout) -> int | None:
 def _count_names(top: list[list[str]], place: int, asked: set[str]) -> int:
     """How many cells of a row are names of columns, and not data that reads like one."""
     cells, above = top[place], top[:place]
-    if any(len(row) >= len(cells) and _asks(row) for row in above):
+    if any(len(row) >= len(cells) and names.asks(row) for row in above):
         return 0
-    data = {cell for row in top[place + 1 :] if row != cells and _asks(row) for cell in row}
+    data = {cell for row in top[place + 1 :] if row != cells and names.asks(row) for cell in row}
     known = (
-        cell for cell in cells if names.is_column_name(cell) and not (cell in data and _asks(cells))
+        cell
+        for cell in cells
+        if names.is_column_name(cell) and not (cell in data and names.asks(cells))
     )
     count = len({*known, *(cell for cell in cells if names.fold(cell) in asked)})
     if count == 1 and not asked & set(map(names.fold, cells)):
@@ -63,12 +65,8 @@ def _count_names(top: list[list[str]], place: int, asked: set[str]) -> int:
     return count
 
 
-def _asks(cells: list[str]) -> bool:
-    return any(map(names.ASKS.search, cells))
-
-
 def _is_data(cells: list[str]) -> bool:
-    return _asks(cells) or any(map(names.is_number, cells))
+    return names.asks(cells) or any(map(names.is_number, cells))
 
 
 def _looks_like_header(table: Table, place: int) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 
 from dedup.text import normalise
 
@@ -43,6 +44,15 @@ def fold(name: str) -> str:
 def is_column_name(cell: str) -> bool:
     name = fold(cell)
     return not name.isdigit() and any(kind.fullmatch(name) for kind in _KINDS)
+
+
+def given_by_name(columns: Iterable[str]) -> set[str]:
+    """Folded, and without those that the user gave by number."""
+    return {fold(column) for column in columns if not column.isdecimal()}
+
+
+def asks(cells: Iterable[str]) -> bool:
+    return any(map(ASKS.search, cells))
 
 
 def matching(names: list[str], kind: Kind) -> list[int]:

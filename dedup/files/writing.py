@@ -2,7 +2,6 @@
 
 import csv
 import json
-import re
 import secrets
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -11,10 +10,8 @@ from typing import Any
 
 from dedup.errors import InputError, needs_extra
 from dedup.files.formats import File
+from dedup.files.formulas import guard
 from dedup.files.grid import ABSENT, Sheet, as_text
-
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-_SIGNED_NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?")
 
 
 def check_output(path: File, *, overwrite: bool = False, inputs: Iterable[File] = ()) -> None:
@@ -71,14 +68,9 @@ def _write_delimited(path: Path, sheets: Sequence[Sheet], delimiter: str) -> Non
     rows = _single(sheets).all_rows()
     # Without the byte order mark, Excel does not take the file for UTF-8.
     with path.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file:
-        csv.writer(file, delimiter=delimiter).writerows(map(_guard, row) for row in rows)
-
-
-def _guard(value: Any) -> str:
-    """After an apostrophe, a spreadsheet runs nothing. Our reader takes it off again."""
-    text = as_text(value)
-    is_formula = text.lstrip("'").startswith(_FORMULA_STARTS)
-    return f"'{text}" if is_formula and not _SIGNED_NUMBER.fullmatch(text) else text
+        csv.writer(file, delimiter=delimiter).writerows(
+            map(guard, map(as_text, row)) for row in rows
+        )
 
 
 def _write_lines(path: Path, sheets: Sequence[Sheet]) -> None:

@@ -44,10 +44,9 @@ class Model:
 
     def reason(self, a: str, b: str, score: float) -> str | None:
         """The contrast that keeps apart two texts which read much alike: "3 ≠ 8"."""
-        if score >= THRESHOLD or not (contrasts := find_contrasts(a, b)):
+        if score >= THRESHOLD or len(set(a) & set(b)) / len(set(a) | set(b)) < 0.5:
             return None
-        shared = len(set(a) & set(b)) / len(set(a) | set(b))
-        return str(contrasts[0]) if shared >= 0.5 else None
+        return next(map(str, find_contrasts(a, b)), None)
 
 
 def load_model(name: ModelName = None) -> Model:
