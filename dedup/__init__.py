@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from dedup import defaults
+from dedup.devices import Device
 from dedup.errors import DatabaseError, DedupError, InputError, ModelError
 from dedup.files.layout import Layout
 from dedup.model.config import NetworkConfig
@@ -63,6 +64,7 @@ __all__ = [
     "Conflict",
     "DatabaseError",
     "DedupError",
+    "Device",
     "Evaluation",
     "Group",
     "Index",

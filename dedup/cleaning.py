@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from dedup.defaults import THRESHOLD
+from dedup.devices import Device
 from dedup.errors import InputError
 from dedup.files.formats import File, name_of
 from dedup.files.grid import ABSENT, Grid, Sheet
@@ -15,7 +16,7 @@ from dedup.files.layout import AUTOMATIC, Layout
 from dedup.files.questions import QuestionSheet, read_question_sheets
 from dedup.files.writing import check_output, write_tables
 from dedup.grouping import Member, form_groups
-from dedup.model.model import ModelName, load_model
+from dedup.model.loading import ModelName, load_model
 from dedup.progress import Progress, silent
 from dedup.results import Cleaning
 from dedup.settings import Keep, check_keep, check_threshold
@@ -45,6 +46,7 @@ def clean(
     layout: Layout = AUTOMATIC,
     db: File | None = None,
     model: ModelName = None,
+    device: Device = "auto",
     overwrite: bool = False,
     progress: Progress = silent,
 ) -> Cleaning:
@@ -66,9 +68,9 @@ def clean(
     if len(sheets) > 1 and not is_workbook:
         raise InputError(f"{file} has several sheets. Write an .xlsx file, or choose a --sheet.")
     if db is None:
-        loaded, verdicts = load_model(model), Verdicts()
+        loaded, verdicts = load_model(model, device), Verdicts()
     else:
-        with closing(Store(db, model, progress)) as store, store.searching() as view:
+        with closing(Store(db, model, device, progress)) as store, store.searching() as view:
             loaded, verdicts = view.model, view.verdicts
 
     rows, unjudged = _judgeable(sheets)

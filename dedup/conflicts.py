@@ -12,7 +12,7 @@ from dedup.results import Conflict, RecordPair, is_duplicate
 from dedup.store import View
 from dedup.verdicts import normal_of
 from dedup.wordings import Wordings
-from dedup_indexer.exact import ExactIndex
+from dedup_indexer.neighbours import Neighbours
 from dedup_indexer.records import Record
 
 NEIGHBOURS = 16  # from other entries, for each phrasing
@@ -68,21 +68,23 @@ def _close_pairs(
 ) -> set[tuple[int, int]]:
     """Wordings of different entries that are worth reranking, or are marked the same."""
     ids = np.flatnonzero([bool(records) for records in entries])
-    index = ExactIndex.empty(wordings.vectors.shape[1])
-    index.add(ids, wordings.vectors[ids])
+    blocks = [ids[start : start + BLOCK] for start in range(0, len(ids), BLOCK)]
+    model, vectors = view.model, wordings.vectors_of(ids.tolist())
+    index = Neighbours.suiting(len(ids), vectors, model.matcher.dimensions, model.device)
+    for block in blocks:
+        index.add(block, wordings.vectors(block))
     owners = [{_entry(record) for record in records} for records in entries]
     sizes = Counter(entry for shared in owners for entry in shared)
-    floor = view.model.recall_floor(threshold)
+    floor = model.recall_floor(threshold)
     pairs = set(_marked_same(view, wordings))
-    for start in range(0, len(ids), BLOCK):
-        block = ids[start : start + BLOCK]
+    for done, block in enumerate(blocks):
         # Deep enough that an entry's own phrasings cannot hide the others.
         depth = NEIGHBOURS + max(sizes[entry] for i in block for entry in owners[i])
-        cosines, nearest = index.nearest(wordings.vectors[block], min(depth, DEEPEST_RECALL))
+        cosines, nearest = index.nearest(wordings.vectors(block), min(depth, DEEPEST_RECALL))
         for i, row, close in zip(block.tolist(), nearest, cosines >= floor, strict=True):
             others = [j for j in row[close].tolist() if j != i and len(owners[i] | owners[j]) > 1]
             pairs.update((min(i, j), max(i, j)) for j in others[:NEIGHBOURS])
-        progress("Searching", start + len(block), len(ids))
+        progress("Searching", done * BLOCK + len(block), len(ids))
     return pairs
 
 

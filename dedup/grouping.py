@@ -5,14 +5,17 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from dedup.defaults import THRESHOLD
-from dedup.keepers import choose_keepers
-from dedup.model.model import Model, ModelName, load_model
+from dedup.devices import Device
+from dedup.keepers import Turns, choose_keepers
+from dedup.model.loading import ModelName, load_model
+from dedup.model.model import Model
 from dedup.progress import Progress, silent
 from dedup.results import Decision, Group, Match
 from dedup.settings import Keep, check_keep, check_texts, check_threshold
 from dedup.text import accept_list
 from dedup.verdicts import Verdicts
 from dedup.wordings import Wordings
+from dedup_indexer.neighbours import Neighbours
 
 
 class Member(NamedTuple):
@@ -28,6 +31,7 @@ def deduplicate(
     *,
     keep: Keep = "frequent",
     model: ModelName = None,
+    device: Device = "auto",
     progress: Progress = silent,
 ) -> list[str]:
     """The texts without their duplicates, in order. Blank ones stay. Nothing is written."""
@@ -35,7 +39,7 @@ def deduplicate(
     check_keep(keep)
     given = check_texts(texts)
     rows = accept_list(given)
-    loaded, verdicts = load_model(model), Verdicts()
+    loaded, verdicts = load_model(model, device), Verdicts()
     wordings = Wordings.of_rows(rows, "", loaded, verdicts, progress)
     groups = form_groups(wordings, loaded, verdicts, threshold, keep, progress)
     dropped = {rows[member.place].line for members in groups.values() for member in members}
@@ -51,13 +55,18 @@ def form_groups(
     progress: Progress = silent,
 ) -> dict[int, list[Member]]:
     """The place of each kept record, with its duplicates, closest first."""
-    heads = [_head(wordings, wording, keep) for wording in range(len(wordings.keys))]
-    order = sorted(range(len(heads)), key=lambda i: _precedence(wordings, i, heads[i], keep))
+    order, heads = turn_order(wordings, keep)
     keys = [wordings.keys[wording] for wording in order]
-    outcomes = choose_keepers(keys, wordings.vectors[order], model, verdicts, threshold, progress)
+    turns = Turns(keys, wordings.vectors_of(order), model.remembering(), threshold)
+    empty = Neighbours.suiting(len(keys), turns.vectors, model.matcher.dimensions, model.device)
+    keepers, scores = choose_keepers(turns, empty, verdicts, progress)
     groups: dict[int, list[Member]] = defaultdict(list)
-    for wording, key, (keeper, score) in zip(order, keys, outcomes, strict=True):
+    for wording, key, keeper, score in zip(
+        order, keys, keepers.tolist(), scores.tolist(), strict=True
+    ):
         head = heads[order[keeper]]
+        if wordings.places[wording] == [head]:
+            continue
         # Under the threshold, only a verdict on some other member can have brought it in.
         verdict = verdicts.between(key, keys[keeper]) or ("same" if score < threshold else None)
         for place in wordings.places[wording]:
@@ -66,6 +75,12 @@ def form_groups(
     return {
         head: sorted(group, key=lambda m: (-m.score, m.place)) for head, group in groups.items()
     }
+
+
+def turn_order(wordings: Wordings, keep: Keep) -> tuple[list[int], list[int]]:
+    """The wordings, the one most worth keeping first, and the record that stands for each."""
+    heads = [_head(wordings, wording, keep) for wording in range(len(wordings.keys))]
+    return sorted(range(len(heads)), key=lambda i: _precedence(wordings, i, heads[i], keep)), heads
 
 
 def rank_groups(

@@ -8,12 +8,13 @@ from typing import Literal, Self
 from dedup import sources
 from dedup.conflicts import find_conflicts
 from dedup.defaults import DATABASE, MATCHES, REVIEW_BAND, THRESHOLD
+from dedup.devices import Device
 from dedup.errors import InputError
 from dedup.files.formats import File
 from dedup.files.layout import AUTOMATIC, Layout
 from dedup.files.questions import read_questions
 from dedup.grouping import form_groups, rank_groups
-from dedup.model.model import ModelName
+from dedup.model.loading import ModelName
 from dedup.progress import Progress, silent
 from dedup.results import Answer, Check, Conflict, Decision, Group, Match, Score, Status, Verdict
 from dedup.scoring import score_with
@@ -23,6 +24,7 @@ from dedup.store import Store
 from dedup.text import accept, accept_list
 from dedup.verdicts import Verdicts
 from dedup.wordings import Wordings
+from dedup_indexer.neighbours import kind_of_search
 from dedup_indexer.records import Changes, Row
 from dedup_indexer.schema import FORMAT_VERSION
 
@@ -38,9 +40,10 @@ class Index:
         db: str | os.PathLike[str] = DATABASE,
         *,
         model: ModelName = None,
+        device: Device = "auto",
         progress: Progress = silent,
     ) -> None:
-        self._store = Store(db, model, progress)
+        self._store = Store(db, model, device, progress)
         self._progress = progress
 
     def __enter__(self) -> Self:
@@ -80,9 +83,7 @@ class Index:
         with self._store.encoding(create=bool(files), may_move=True) as (writer, encode):
             for each in read:
                 sources.write_source(writer, each, encode, replace)
-            changes = writer.tally()
-        self._store.prepare_search()
-        return changes
+            return writer.tally()
 
     def remove(self, *ids: int | str, source: str | None = None) -> Changes:
         """Remove records by id, or with no ids, a whole source."""
@@ -130,7 +131,7 @@ class Index:
             against.status()  # fail before the long work
         with self._store.searching() as view:
             wordings, model, verdicts = Wordings.of_index(view), view.model, view.verdicts
-        members = form_groups(wordings, model, verdicts, threshold, keep, self._progress)
+            members = form_groups(wordings, model, verdicts, threshold, keep, self._progress)
         groups = rank_groups(wordings, members, threshold)
         if against is None:
             return groups
@@ -158,16 +159,18 @@ class Index:
 
     def status(self) -> Status:
         with self._store.reading() as reader:
-            stamp = reader.model()
+            stamp, texts = reader.model(), reader.count_texts()
             return Status(
-                database=str(self._store.path),
+                database=self._store.name,
                 records=reader.count_records(),
-                texts=reader.count_texts(),
+                texts=texts,
                 entries=reader.count_entries(),
                 verdicts=len(reader.verdicts()),
                 sources=reader.records_per_source(),
                 model=stamp.location if stamp else "",
                 format=FORMAT_VERSION,
+                device=self._store.device,
+                search=kind_of_search(texts, self._store.device),
             )
 
     # Verdicts

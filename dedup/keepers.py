@@ -1,114 +1,191 @@
 """Decides which texts are kept and which join them.
 
-Texts take their turn in order. Each joins the best-scoring earlier keeper that reaches
-the threshold, or becomes a keeper itself. So no chain of loose matches can form.
+Texts take their turn in order. Each tries the nearest earlier keepers, joins the first that
+reaches the threshold, or becomes a keeper itself. So no chain of loose matches can form.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
+from dedup.model.calibration import Scores
 from dedup.model.model import Model
 from dedup.progress import Progress
 from dedup.verdicts import Verdicts, normal_of
-from dedup_indexer.exact import ExactIndex
-from dedup_indexer.reader import Vectors
+from dedup_indexer.neighbours import Cosines, Neighbourhood
+from dedup_indexer.partition import Fetch
+from dedup_indexer.records import Ids
 
-CANDIDATES = 8  # the nearest keepers that are reranked for a text
-BLOCK = 1024
+CANDIDATES = 8  # the nearest keepers that a text may try
+# A block grows by tiles until it has so many texts, or so many close pairs among them.
+TILE, BLOCK, BLOCK_PAIRS = 512, 4096, 100_000
+# Where search is approximate, a text stops trying once its best score is further under the
+# threshold than this, plus so much for each unit by which the next cosine is over the floor.
+PATIENCE, PATIENCE_PER_COSINE = 0.2, 2.0
 
-Near = list[tuple[float, int]]  # cosines and texts, nearest first
+
+@dataclass(frozen=True)
+class Turns:
+    """Texts are numbered in the order of their turns."""
+
+    keys: Sequence[str]
+    vectors: Fetch
+    model: Model
+    threshold: float
+
+    def normals(self, texts: Ids) -> list[str]:
+        return [normal_of(self.keys[text]) for text in texts.tolist()]
 
 
 def choose_keepers(
-    keys: Sequence[str],
-    vectors: Vectors,
-    model: Model,
-    verdicts: Verdicts,
-    threshold: float,
-    progress: Progress,
-) -> list[tuple[int, float]]:
-    """For each text, its keeper and their score. A keeper has itself."""
-    turns = _Turns(keys, model, verdicts, threshold)
-    floor = model.recall_floor(threshold)
-    keepers = ExactIndex.empty(vectors.shape[-1])
-    for start in range(0, len(keys), BLOCK):
-        block = vectors[start : start + BLOCK].astype(np.float32)
-        cosines, ids = keepers.nearest(block, CANDIDATES)
-        inner = block @ block.T
-        within = np.tril(inner >= floor, -1)
-        older: dict[int, Near] = {}
-        likely: list[tuple[int, int]] = []
-        for row in np.flatnonzero((cosines >= floor).any(1) | within.any(1)).tolist():
-            near = zip(cosines[row].tolist(), ids[row].tolist(), strict=True)
-            older[row] = [(cosine, id) for cosine, id in near if cosine >= floor]
-            likely += [
-                (start + row, id) for id in _nearest(older[row], inner[row], within[row], start)
-            ]
-        # Which of the block's own texts become keepers is not known yet. Scoring the likely
-        # pairs together leaves few to score one by one.
-        turns.forget_scores()
-        turns.score(likely)
-        is_keeper = np.zeros(len(block), bool)
-        for row in range(len(block)):
-            candidates = []
-            if row in older:
-                candidates = _nearest(older[row], inner[row], within[row] & is_keeper, start)
-            is_keeper[row] = turns.take(start + row, candidates)
-        keepers.add(start + np.flatnonzero(is_keeper), block[is_keeper])
-        progress("Grouping", start + len(block), len(keys))
-    return turns.outcomes
+    turns: Turns, keepers: Neighbourhood, verdicts: Verdicts, progress: Progress
+) -> tuple[Ids, Scores]:
+    """For each text, its keeper and their score. A keeper has itself. `keepers` starts empty."""
+    count = len(turns.keys)
+    keeper_of, scores = np.arange(count), np.ones(count)
+    ties = _Ties(turns.keys, verdicts)
+    done = 0
+    while done < count:
+        block = _Block(turns, done, keepers)
+        scores[block.texts] = block.settle(keeper_of, ties)
+        kept = keeper_of[block.texts] == block.texts
+        keepers.add(block.texts[kept], block.vectors[kept])
+        progress("Grouping", done := done + len(block.texts), count)
+    return keeper_of, scores
 
 
-def _nearest(older: Near, inner: np.ndarray, among: np.ndarray, start: int) -> list[int]:
-    rows = np.flatnonzero(among)
-    cosines = inner[rows]
-    best = np.argsort(-cosines, kind="stable")[:CANDIDATES]
-    near = [*older, *zip(cosines[best].tolist(), (start + rows[best]).tolist(), strict=True)]
-    return [id for _, id in sorted(near, key=lambda pair: (-pair[0], pair[1]))[:CANDIDATES]]
+class _Ties:
+    """Verdicts, as ties from a text to earlier ones."""
+
+    def __init__(self, keys: Sequence[str], verdicts: Verdicts) -> None:
+        judged = {key: text for text, key in enumerate(keys) if verdicts.concern(key)}
+        leaders: dict[str, int] = {}  # the first text of those that "same" verdicts connect
+        rivals = []
+        for key, text in judged.items():
+            waiting = [key]
+            while waiting:
+                if (other := waiting.pop()) not in leaders:
+                    leaders[other] = text
+                    waiting += verdicts.partners(other, "same")
+            others = (judged.get(other, text) for other in verdicts.partners(key, "different"))
+            rivals += [(text, other) for other in others if other < text]
+        followers = [(text, leaders[key]) for key, text in judged.items() if leaders[key] < text]
+        self._followers, self._rivals = (
+            np.array(ties, np.int64).reshape(-1, 2) for ties in (followers, rivals)
+        )
+
+    def invitations(self, texts: Ids, keeper_of: Ids) -> Ids:
+        """The keeper that each text joins whatever their score, or -1."""
+        rows, leaders = self._within(self._followers, texts)
+        invited = np.full((len(texts), 1), -1)
+        invited[rows, 0] = keeper_of[leaders]
+        return np.where(self.barred(texts, invited, keeper_of), -1, invited)[:, 0]
+
+    def barred(self, texts: Ids, candidates: Ids, keeper_of: Ids) -> NDArray[np.bool_]:
+        """Which of each text's candidates keep a text that is marked different from it."""
+        rows, rivals = self._within(self._rivals, texts)
+        barred = np.zeros(candidates.shape, bool)
+        np.logical_or.at(barred, rows, candidates[rows] == keeper_of[rivals][:, None])
+        return barred
+
+    def _within(self, ties: Ids, texts: Ids) -> tuple[Ids, Ids]:
+        inside = ties[slice(*np.searchsorted(ties[:, 0], [texts[0], texts[-1] + 1]))]
+        return inside[:, 0] - texts[0], inside[:, 1]
 
 
-class _Turns:
-    def __init__(
-        self, keys: Sequence[str], model: Model, verdicts: Verdicts, threshold: float
-    ) -> None:
-        self.outcomes: list[tuple[int, float]] = []
-        self._keys = keys
-        self._model = model
-        self._verdicts = verdicts
-        self._threshold = threshold
-        self._scores: dict[tuple[int, int], float] = {}
-        self._keeper_of: dict[str, int] = {}
-        self._invited: dict[str, int] = {}  # by a "same" verdict, to this keeper's group
+class _Block:
+    """Texts that take their turns together, so that their pairs are scored in large batches.
 
-    def forget_scores(self) -> None:
-        self._scores.clear()
+    Each round goes by the last round's keepers. A text depends only on earlier ones, so the
+    rounds come to rest, and exactly where taking the turns one by one would.
+    """
 
-    def score(self, pairs: Iterable[tuple[int, int]]) -> None:
-        if new := [pair for pair in pairs if pair not in self._scores]:
-            a, b = ([normal_of(self._keys[i]) for i in side] for side in zip(*new, strict=True))
-            self._scores.update(zip(new, self._model.scores(a, b).tolist(), strict=True))
+    def __init__(self, turns: Turns, start: int, keepers: Neighbourhood) -> None:
+        self._turns, self._exact = turns, keepers.is_exact
+        self._floor = turns.model.recall_floor(turns.threshold)
+        self.vectors, (rows, mates, inner) = _gather(turns, start, self._floor)
+        self.texts = start + np.arange(len(self.vectors))
+        outer, older = keepers.nearest(self.vectors, CANDIDATES)
+        close = (outer >= self._floor) & (older >= 0)
+        # The pairs worth a try: each text's together, nearest first.
+        rows = np.concatenate([np.nonzero(close)[0], rows])
+        cosines = np.concatenate([outer[close], inner])
+        order = np.argsort(4.0 * rows - cosines, kind="stable")
+        self._rows, self._cosines = rows[order], cosines[order]
+        self._others = np.concatenate([older[close], start + mates])[order]
+        self._scores = np.full(len(order), np.nan)
 
-    def take(self, text: int, candidates: list[int]) -> bool:
-        """Place a text. True if it becomes a keeper."""
-        key = self._keys[text]
-        barred = {self._keeper_of.get(other) for other in self._verdicts.partners(key, "different")}
-        if key in self._invited and self._invited[key] not in barred:
-            keeper = self._invited[key]
-            self.score([(text, keeper)])
-        else:
-            pairs = [(text, other) for other in candidates if other not in barred]
-            self.score(pairs)
-            reached = [pair for pair in pairs if self._scores[pair] >= self._threshold]
-            _, keeper = max(reached, key=self._scores.__getitem__, default=(text, text))
-        self.outcomes.append((keeper, 1.0 if keeper == text else self._scores[text, keeper]))
-        self._keeper_of[key] = keeper
-        self._invite(key, keeper)
-        return keeper == text
+    def settle(self, keeper_of: Ids, ties: _Ties) -> Scores:
+        """Fills in the block's part of `keeper_of`, and returns the scores."""
+        turns, texts = self._turns, self.texts
+        while True:
+            pairs = self._candidates(keeper_of)
+            invited = ties.invitations(texts, keeper_of)
+            guests = invited >= 0
+            barred = ties.barred(texts, _padded(self._others, pairs, -1), keeper_of)
+            pairs[barred | guests[:, None]] = -1
+            new = self._stops(pairs)
+            new = new[np.isnan(_padded(self._scores, new, 0))]
+            a, b = turns.normals(texts[self._rows[new]]), turns.normals(self._others[new])
+            self._scores[new] = turns.model.scores_from(turns.threshold, a, b)
+            stops = self._stops(pairs)
+            scores = _padded(self._scores, stops, 1)
+            undecided = np.isnan(scores)
+            chosen = np.select(
+                [guests, undecided, stops < 0],
+                [invited, keeper_of[texts], texts],
+                _padded(self._others, stops, -1),
+            )
+            if not undecided.any() and (chosen == keeper_of[texts]).all():
+                a, b = turns.normals(texts[guests]), turns.normals(invited[guests])
+                scores[guests] = turns.model.scores(a, b)
+                return scores
+            keeper_of[texts] = chosen
 
-    def _invite(self, key: str, keeper: int) -> None:
-        waiting = self._verdicts.partners(key, "same")
-        while waiting:
-            if (other := waiting.pop()) not in self._invited:
-                self._invited[other] = keeper
-                waiting += self._verdicts.partners(other, "same")
+    def _candidates(self, keeper_of: Ids) -> Ids:
+        """[texts, CANDIDATES + 1]: the pairs with each text's nearest keepers, and then -1."""
+        pairs = np.flatnonzero(keeper_of[self._others] == self._others)
+        counts = np.bincount(self._rows[pairs], minlength=len(self.texts))[:, None]
+        ranks = np.arange(CANDIDATES + 1)
+        places = counts.cumsum(0) - counts + ranks
+        return _padded(pairs, np.where(ranks < np.minimum(counts, CANDIDATES), places, -1), -1)
+
+    def _stops(self, pairs: Ids) -> Ids:
+        """For each text, its first pair that has not failed, or -1."""
+        scores, threshold = _padded(self._scores, pairs, -1), self._turns.threshold
+        open_ = ~(scores < threshold)
+        if not self._exact:
+            best = np.fmax.accumulate(scores, 1)[:, :-1]
+            lead = _padded(self._cosines, pairs, 1)[:, 1:] - self._floor
+            hopeless = (best >= 0) & (threshold - best > PATIENCE + PATIENCE_PER_COSINE * lead)
+            open_[:, 1:] &= ~np.logical_or.accumulate(hopeless, 1)
+        open_[:, -1] = True
+        return np.take_along_axis(pairs, open_.argmax(1)[:, None], 1)[:, 0]
+
+
+def _gather(turns: Turns, start: int, floor: float) -> tuple[Cosines, list[np.ndarray]]:
+    """A block's vectors, and its close pairs: rows, earlier rows and their cosines."""
+    vectors = np.empty(
+        (min(BLOCK, len(turns.keys) - start), turns.model.matcher.dimensions), np.float32
+    )
+    found = []
+    for top in range(0, len(vectors), TILE):
+        end = min(top + TILE, len(vectors))
+        vectors[top:end] = turns.vectors(start + np.arange(top, end))
+        cosines = vectors[top:end] @ vectors[:end].T
+        rows, mates = np.divmod(np.flatnonzero(cosines >= floor), end)
+        earlier = mates < top + rows
+        rows, mates = rows[earlier], mates[earlier]
+        found.append((top + rows, mates, cosines[rows, mates]))
+        if sum(len(tile[0]) for tile in found) > BLOCK_PAIRS:
+            break
+    return vectors[:end], list(map(np.concatenate, zip(*found, strict=True)))
+
+
+def _padded(values: np.ndarray, places: Ids, filler: float) -> np.ndarray:
+    """`values[places]`, with the filler for place -1."""
+    found = np.full(places.shape, filler, values.dtype)
+    found[places >= 0] = values[places[places >= 0]]
+    return found

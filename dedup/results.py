@@ -1,6 +1,7 @@
 """What the API returns, and its JSON form."""
 
 from dataclasses import dataclass, fields, is_dataclass
+from functools import cache
 from typing import Any, Literal
 
 from dedup_indexer.records import Record
@@ -31,7 +32,7 @@ class Match(Record):
         contrast: str | None = None,
     ) -> "Match":
         duplicate = is_duplicate(score, threshold, verdict)
-        values = (getattr(record, field.name) for field in fields(Record))
+        values = (getattr(record, name) for name in _field_names(Record))
         return cls(*values, score=score, duplicate=duplicate, verdict=verdict, contrast=contrast)
 
 
@@ -103,6 +104,8 @@ class Status:
     sources: dict[str, int]
     model: str
     format: int
+    device: str  # where the model runs: "cpu" or "cuda"
+    search: str  # "exact", "approximate", or "exact on the GPU"
 
 
 @dataclass(frozen=True)
@@ -121,7 +124,13 @@ class Cleaning:
 
 def as_json(result: Any) -> Any:
     """Plain lists and dicts, as `--json` prints them. A field that is None is left out."""
-    if is_dataclass(result):
-        values = ((field.name, getattr(result, field.name)) for field in fields(result))
-        return {name: as_json(value) for name, value in values if value is not None}
-    return [as_json(each) for each in result] if isinstance(result, list | tuple) else result
+    if isinstance(result, (str, int, float)):
+        return result
+    if names := _field_names(result.__class__):
+        return {n: as_json(value) for n in names if (value := getattr(result, n)) is not None}
+    return [as_json(each) for each in result] if isinstance(result, (list, tuple)) else result
+
+
+@cache
+def _field_names(kind: type) -> list[str]:
+    return [field.name for field in fields(kind)] if is_dataclass(kind) else []

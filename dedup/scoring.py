@@ -6,11 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from dedup.defaults import THRESHOLD
+from dedup.devices import Device
 from dedup.files.formats import File
 from dedup.files.layout import AUTOMATIC, Layout
 from dedup.files.pairs import read_labelled_pairs
 from dedup.metrics import Figures, measure
-from dedup.model.model import Model, ModelName, load_model
+from dedup.model.loading import ModelName, load_model
+from dedup.model.model import Model
 from dedup.pairs import LabelledPair
 from dedup.progress import Progress, silent
 from dedup.results import Score
@@ -28,9 +30,11 @@ class Evaluation:
     tower: Figures
 
 
-def score(a: str, b: str, *, rerank: bool = True, model: ModelName = None) -> float:
+def score(
+    a: str, b: str, *, rerank: bool = True, model: ModelName = None, device: Device = "auto"
+) -> float:
     """From 0 to 1, where 1 means identical and 0.85 is the line for "the same question"."""
-    return score_pairs([(a, b)], rerank=rerank, model=model)[0].score
+    return score_pairs([(a, b)], rerank=rerank, model=model, device=device)[0].score
 
 
 def score_pairs(
@@ -38,9 +42,10 @@ def score_pairs(
     *,
     rerank: bool = True,
     model: ModelName = None,
+    device: Device = "auto",
     progress: Progress = silent,
 ) -> list[Score]:
-    return score_with(load_model(model), Verdicts(), pairs, rerank, progress)
+    return score_with(load_model(model, device), Verdicts(), pairs, rerank, progress)
 
 
 def score_with(
@@ -71,11 +76,14 @@ def evaluate(
     *,
     layout: Layout = AUTOMATIC,
     model: ModelName = None,
+    device: Device = "auto",
     progress: Progress = silent,
 ) -> Evaluation:
     """Measure a model on a file of labelled pairs, with and without reranking."""
     check_threshold(threshold)
-    return evaluate_with(load_model(model), read_labelled_pairs(file, layout), threshold, progress)
+    return evaluate_with(
+        load_model(model, device), read_labelled_pairs(file, layout), threshold, progress
+    )
 
 
 def evaluate_with(

@@ -12,8 +12,8 @@ from dedup.results import Match, is_duplicate
 from dedup.settings import check_matches, check_threshold
 from dedup.store import View
 from dedup.verdicts import normal_of
-from dedup_indexer.reader import Vectors, chunks
-from dedup_indexer.records import Record
+from dedup_indexer.reader import chunks
+from dedup_indexer.records import Record, Vectors
 
 DEEPEST_RECALL = 5000  # in search of k distinct entries
 PHRASINGS_PER_ENTRY = 3  # reranked, past the usual depth
@@ -90,13 +90,14 @@ def _recall(view: View, queries: Sequence[Query], request: Request) -> list[list
     certain = _certain_ids(view, queries)
     while waiting:
         short = []
-        for part in chunks(waiting, max(1, 50_000 // depth)):
-            nearest = view.vectors.nearest(vectors[part], depth).tolist()
+        for part in chunks(waiting, max(1, 20_000 // depth)):
+            nearest = view.vectors.nearest(view.reader, vectors[part], depth)
             wanted = [[*certain[row], *ids] for row, ids in zip(part, nearest, strict=True)]
-            for row, candidates in zip(part, _fetch(view, wanted, vectors[part], k), strict=True):
+            fetched = _fetch(view, wanted, vectors[part], k)
+            for row, ids, candidates in zip(part, nearest, fetched, strict=True):
                 usual = len(certain[row]) + request.depth
                 recalled[row], results = _thin(candidates, usual, request)
-                if results < k and len(nearest[0]) == depth < DEEPEST_RECALL:
+                if results < k and len(ids) == depth < DEEPEST_RECALL:
                     short.append(row)
         waiting, depth = short, depth * 4
     return [recalled[row] for row in range(len(queries))]

@@ -3,24 +3,29 @@
 import logging
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 
+from dedup.devices import Device, choose_device
 from dedup.errors import DatabaseError, ModelError
-from dedup.model.folder import BUNDLED
-from dedup.model.model import BUNDLED_NAME, Model, ModelName, load_model
+from dedup.model.loading import BUNDLED_NAME, ModelName, load_model
+from dedup.model.model import Model
 from dedup.progress import Progress
 from dedup.verdicts import Verdicts
-from dedup_indexer.database import Database, StoreError
-from dedup_indexer.reader import Reader
+from dedup_indexer.database import StoreError
+from dedup_indexer.reader import Change, Reader, chunks
 from dedup_indexer.recall import Recall, Snapshot
-from dedup_indexer.records import ModelStamp
+from dedup_indexer.records import ModelStamp, Vectors
+from dedup_indexer.sqlite import SqliteDatabase
 from dedup_indexer.writer import Encode, Writer
 
 log = logging.getLogger("dedup")
+
+TEXTS_AT_ONCE = 16_384
 
 
 @dataclass(frozen=True)
@@ -29,22 +34,23 @@ class View:
 
     reader: Reader
     model: Model
+    verdicts: Verdicts
     recall: Recall
 
     @cached_property
     def vectors(self) -> Snapshot:
-        return self.recall.snapshot(self.reader, self.model.hash, self.model.matcher.dimensions)
-
-    @cached_property
-    def verdicts(self) -> Verdicts:
-        return Verdicts(self.reader.verdicts())
+        return self.recall.snapshot(self.reader, _stamp(self.model), self.model.device)
 
 
 class Store:
-    def __init__(self, db: str | os.PathLike[str], model: ModelName, progress: Progress) -> None:
-        self.path = _sqlite_path(db)
-        self._database = Database(self.path)
-        self._recall = Recall(Path(f"{self.path.absolute()}.faiss"))
+    def __init__(
+        self, db: str | os.PathLike[str], model: ModelName, device: Device, progress: Progress
+    ) -> None:
+        self.device = choose_device(device)
+        self._database = SqliteDatabase(_sqlite_path(db))
+        self.name = self._database.name
+        self._recall = Recall(self._database.cache)
+        self._verdicts: tuple[Change, tuple[int, ...], Verdicts] | None = None
         self._asked_for = model
         self._model: Model | None = None
         self._progress = progress
@@ -54,7 +60,7 @@ class Store:
 
     def source_name(self, file: Path) -> str:
         """Relative to the database, so that a project's folder can move."""
-        path, folder = file.resolve(), self.path.resolve().parent
+        path, folder = file.resolve(), self._database.folder
         name = Path(os.path.relpath(path, folder)) if path.anchor == folder.anchor else path
         return name.as_posix().encode(errors="backslashreplace").decode()
 
@@ -69,6 +75,7 @@ class Store:
         """For work that needs no model."""
         with _explained(), self._database.write() as writer:
             yield writer
+        self._renew_cache()
 
     @contextmanager
     def searching(self) -> Iterator[View]:
@@ -77,9 +84,9 @@ class Store:
                 stamp = reader.model()
                 model = self._model_for(stamp, may_move=False)
                 if stamp and model.hash == stamp.hash:
-                    yield View(reader, model, self._recall)
+                    yield View(reader, model, self.verdicts(reader), self._recall)
                     return
-            log.info(f"The bundled model has changed. Encoding {self.path} again.")
+            log.info(f"The bundled model has changed. Encoding {self.name} again.")
             with self.encoding(create=False):
                 pass
 
@@ -92,14 +99,37 @@ class Store:
             self._load(self._asked_for)  # a wrong name must not leave an empty database behind
         with _explained(), self._database.write(create=create) as writer:
             model = self._model_for(writer.model(), may_move)
-            encode = partial(model.matcher.encode, progress=self._progress)
-            writer.set_model(ModelStamp(model.hash, _location(model)), encode)
+            encode = partial(self._encode, model)
+            writer.set_model(_stamp(model), encode)
             yield writer, encode
+        self._renew_cache()
 
-    def prepare_search(self) -> Snapshot:
-        """Write the FAISS file now, so that the next search need not."""
-        with self.searching() as view:
-            return view.vectors
+    def verdicts(self, reader: Reader) -> Verdicts:
+        """Read again only when they have changed."""
+        change, known = reader.last_change(), self._verdicts
+        if known and known[0] == change:
+            return known[2]
+        mark = reader.verdicts_mark()
+        still_hold = known and known[1] == mark and reader.has_change(known[0])
+        verdicts = known[2] if known and still_hold else Verdicts(reader.verdicts())
+        self._verdicts = change, mark, verdicts
+        return verdicts
+
+    def _encode(self, model: Model, normals: Sequence[str]) -> Iterator[Vectors]:
+        """Each block is encoded while the one before it is written."""
+        with ThreadPoolExecutor(1) as pool:
+            jobs = (pool.submit(model.matcher.encode, b) for b in chunks(normals, TEXTS_AT_ONCE))
+            done, job = 0, next(jobs, None)
+            while job:
+                vectors, job = job.result(), next(jobs, None)
+                self._progress("Encoding", done := done + len(vectors), len(normals))
+                yield vectors
+
+    def _renew_cache(self) -> None:
+        """Now, so that the next search need not."""
+        with self.reading() as reader:
+            if stamp := reader.model():
+                self._recall.renew(reader, stamp)
 
     def _model_for(self, stamp: ModelStamp | None, may_move: bool) -> Model:
         if self._asked_for is not None or stamp is None:
@@ -108,14 +138,14 @@ class Store:
             model = self._own_model(stamp)
         if stamp is None or may_move or model.hash == stamp.hash:
             return model
-        if stamp.location != _location(model):
+        if stamp.location != model.location:
             raise ModelError(
-                f"{self.path} was made with the model {stamp.location}, not {_location(model)}. "
+                f"{self.name} was made with the model {stamp.location}, not {model.location}. "
                 "Leave out --model, or move the index with `dedup index --model`."
             )
         if stamp.location != BUNDLED_NAME:
             raise ModelError(
-                f"The model at {stamp.location} has changed since {self.path} was made. "
+                f"The model at {stamp.location} has changed since {self.name} was made. "
                 f"Encode the index again with `dedup index --model {stamp.location}`."
             )
         return model
@@ -123,21 +153,21 @@ class Store:
     def _own_model(self, stamp: ModelStamp) -> Model:
         if self._model is None or self._model.hash != stamp.hash:
             try:
-                self._model = load_model(stamp.location)
+                self._model = load_model(stamp.location, self.device)
             except ModelError as error:
                 raise ModelError(
-                    f"{self.path} needs its model. {error} If it has moved, name it with --model. "
+                    f"{self.name} needs its model. {error} If it has moved, name it with --model. "
                     f"To go on without it, run `dedup index --model {BUNDLED_NAME}`."
                 ) from error
         return self._model
 
     def _load(self, name: ModelName) -> Model:
-        self._model = self._model or load_model(name)
+        self._model = self._model or load_model(name, self.device)
         return self._model
 
 
-def _location(model: Model) -> str:
-    return BUNDLED_NAME if model.folder == BUNDLED.resolve() else str(model.folder)
+def _stamp(model: Model) -> ModelStamp:
+    return ModelStamp(model.hash, model.location, model.matcher.dimensions)
 
 
 def _sqlite_path(db: str | os.PathLike[str]) -> Path:

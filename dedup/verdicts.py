@@ -30,6 +30,9 @@ class Verdicts:
         # Normalised text has no space, so the two kinds of key never meet.
         return f"{normal} {text.strip()}" if text.strip() in self._told_apart else normal
 
+    def concern(self, key: str) -> bool:
+        return key in self._partners
+
     def between(self, key: str, other: str) -> Decision | None:
         return self._partners[key].get(other) if key in self._partners else None
 

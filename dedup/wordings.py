@@ -1,7 +1,7 @@
 """Records gathered by their text, so that each text is compared once."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +10,7 @@ from dedup.model.model import Model
 from dedup.progress import Progress
 from dedup.store import View
 from dedup.verdicts import Verdicts, normal_of
-from dedup_indexer.reader import Vectors
+from dedup_indexer.partition import Fetch
 from dedup_indexer.records import Record, Row
 
 
@@ -21,16 +21,23 @@ class Wordings:
     records: Sequence[Record]
     keys: list[str]
     places: list[list[int]]  # of each wording's records
-    vectors: Vectors
+    vectors: Fetch  # of the wordings with the given numbers
 
     @classmethod
     def of_index(cls, view: View) -> "Wordings":
-        stored = view.reader.all_records()
-        texts = view.reader.texts({text_id for text_id, _ in stored})
-        normals = (texts[text_id][0] for text_id, _ in stored)
-        places = _gather([record for _, record in stored], normals, view.verdicts)
-        vectors = np.array([texts[stored[first][0]][1] for first, *_ in places.values()])
-        return cls([record for _, record in stored], list(places), list(places.values()), vectors)
+        """The vectors stay in the database, so they can be had only while the view is open."""
+        records: list[Record] = []
+        text_ids = []
+        places: dict[str, list[int]] = {}
+        key_of = view.verdicts.key
+        for text_id, normal, record in view.reader.all_records():
+            places.setdefault(key_of(record.text, normal), []).append(len(records))
+            records.append(record)
+            text_ids.append(text_id)
+        ids = np.array(text_ids, np.int64)[[own[0] for own in places.values()]]
+        return cls(
+            records, list(places), list(places.values()), lambda n: view.reader.vectors(ids[n])
+        )
 
     @classmethod
     def of_rows(
@@ -41,27 +48,29 @@ class Wordings:
             Record(place, row.text, source, row.line, row.sheet, row.entry, row.answer)
             for place, row in enumerate(rows)
         ]
-        places = _gather(records, (row.normal for row in rows), verdicts)
+        places: dict[str, list[int]] = {}
+        for place, row in enumerate(rows):
+            places.setdefault(verdicts.key(row.text, row.normal), []).append(place)
         vectors = model.matcher.encode(list(map(normal_of, places)), progress)
-        return cls(records, list(places), list(places.values()), vectors)
+        return cls(records, list(places), list(places.values()), lambda numbers: vectors[numbers])
 
     def only(self, places: dict[int, list[int]]) -> "Wordings":
         """Some wordings, each with some of its records."""
         order = sorted(places, key=lambda wording: places[wording][0])
-        keys = [self.keys[wording] for wording in order]
-        return Wordings(self.records, keys, [places[i] for i in order], self.vectors[order])
+        return Wordings(
+            self.records,
+            [self.keys[wording] for wording in order],
+            [places[wording] for wording in order],
+            self.vectors_of(order),
+        )
+
+    def vectors_of(self, order: Sequence[int]) -> Fetch:
+        """For these wordings, numbered anew."""
+        wordings = np.array(order, np.int64)
+        return lambda numbers: self.vectors(wordings[numbers])
 
     def commonest_spelling(self, wording: int) -> int:
         """The place of its earliest record."""
         places = self.places[wording]
         counts = Counter(self.records[place].text.strip() for place in places)
         return max(places, key=lambda place: counts[self.records[place].text.strip()])
-
-
-def _gather(
-    records: Sequence[Record], normals: Iterable[str], verdicts: Verdicts
-) -> dict[str, list[int]]:
-    places: dict[str, list[int]] = {}
-    for place, (record, normal) in enumerate(zip(records, normals, strict=True)):
-        places.setdefault(verdicts.key(record.text, normal), []).append(place)
-    return places

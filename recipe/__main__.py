@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import typer
 
+from dedup.devices import Device
 from dedup.model.config import NetworkConfig
 from dedup.model.folder import BUNDLED
 from dedup.training.course import Course
@@ -30,7 +31,7 @@ RATE, BATCH_SIZE = 5e-3, 256
 
 
 def main(
-    data: Path, output: Path = BUNDLED, work: Path = Path("build/recipe"), device: str = "auto"
+    data: Path, output: Path = BUNDLED, work: Path = Path("build/recipe"), device: Device = "auto"
 ) -> None:
     """Train on DATA's train/ and unlabelled/, and fit the score map on its dev/."""
     logging.basicConfig(format="%(asctime)s %(message)s")

@@ -1,5 +1,7 @@
+import itertools
 import json
 import os
+import random
 import subprocess
 import sys
 from pathlib import Path
@@ -8,7 +10,8 @@ import pytest
 from hypothesis import settings
 
 import dedup
-from dedup.model.model import load_model
+from dedup.devices import choose_device
+from dedup.model.loading import load_model
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 
@@ -16,16 +19,28 @@ settings.register_profile("quick", derandomize=True, max_examples=40, deadline=N
 settings.load_profile("quick")
 
 
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and choose_device("auto") != "cuda":
+        pytest.skip("needs a GPU with CUDA")
+
+
 @pytest.fixture(autouse=True)
 def in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for name in ("DEDUP_DB", "DEDUP_MODEL", "FORCE_COLOR", "NO_COLOR", "TTY_COMPATIBLE"):
+    for name in (
+        "DEDUP_DB",
+        "DEDUP_MODEL",
+        "DEDUP_DEVICE",
+        "FORCE_COLOR",
+        "NO_COLOR",
+        "TTY_COMPATIBLE",
+    ):
         monkeypatch.delenv(name, raising=False)
 
 
 @pytest.fixture(scope="session")
 def model():
-    return load_model()
+    return load_model(device="cpu")
 
 
 @pytest.fixture(scope="session")
@@ -37,6 +52,22 @@ def corpus():
 def index():
     with dedup.Index() as opened:
         yield opened
+
+
+@pytest.fixture(scope="session")
+def many():
+    """About 2,000 questions, with duplicates and near misses among them."""
+    things = (
+        "密码 地址 头像 昵称 订单 发票 套餐 账号 邮箱 银行卡 行程 简历 合同 账单 车票 积分".split()
+    )
+    actions = "修改 更改 删除 查看 查询 分享 导出 找回 绑定 取消".split()
+    forms = (
+        "怎么{0}{1} 如何{0}{1} {1}在哪里{0} 为什么不能{0}{1} 请问{1}可以{0}吗 {0}{1}要钱吗".split()
+    )
+    parts = itertools.product(("", "手机上"), forms, actions, things)
+    texts = [place + form.format(action, thing) for place, form, action, thing in parts]
+    random.Random(0).shuffle(texts)
+    return texts
 
 
 def write(name, *lines, encoding="utf-8", ending="\n"):

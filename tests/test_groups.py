@@ -8,8 +8,10 @@ import pytest
 
 import dedup
 from dedup import InputError, keepers
+from dedup.progress import silent
 from dedup.text import normalise
 from dedup.verdicts import Verdicts
+from dedup_indexer.neighbours import Neighbours
 from tests.conftest import texts_of, write
 
 REFUNDS = ["怎么申请退款", "如何申请退款", "请问怎么申请退款"]
@@ -43,24 +45,41 @@ def test_a_chain_of_neighbours_is_no_group(index):
         assert all(dedup.score(group.keep.text, m.text) >= threshold for m in group.duplicates)
 
 
-@pytest.mark.parametrize("block", [7, 1024])
-@pytest.mark.parametrize("threshold", [0.6, 0.85])
-def test_grouping_in_blocks_matches_a_plain_loop(corpus, model, monkeypatch, block, threshold):
-    monkeypatch.setattr(keepers, "BLOCK", block)
+def plain_keepers(texts, cosines, model, threshold, same=(), different=()):
+    """One turn after another. Texts in `same` are in no other pair."""
+    keeper_of = []
+    for i, text in enumerate(texts):
+        barred = {keeper_of[j] for j, later in different if later == i}
+        invited = [keeper_of[j] for j, later in same if later == i]
+        kept = [j for j in range(i) if keeper_of[j] == j]
+        near = sorted(kept, key=lambda j: -cosines[i, j])[: keepers.CANDIDATES]
+        near = [j for j in near if cosines[i, j] >= model.recall_floor(threshold)]
+        scores = model.scores([text] * len(near), [texts[j] for j in near])
+        reached = [j for j, score in zip(near, scores, strict=True) if score >= threshold]
+        keeper_of.append(next((j for j in invited + reached if j not in barred), i))
+    return keeper_of
+
+
+@pytest.mark.parametrize("sizes", [{"TILE": 3, "BLOCK": 7}, {"TILE": 16, "BLOCK_PAIRS": 20}, {}])
+@pytest.mark.parametrize(("threshold", "judged"), [(0.6, False), (0.85, False), (0.85, True)])
+def test_grouping_in_blocks_matches_a_plain_loop(
+    corpus, model, monkeypatch, sizes, threshold, judged
+):
+    for name, size in sizes.items():
+        monkeypatch.setattr(keepers, name, size)
     texts = sorted({normalise(opening + text) for text in corpus for opening in ("", "请问", "那")})
     random.Random(0).shuffle(texts)
     vectors = model.matcher.encode(texts)
     cosines = vectors.astype(np.float32) @ vectors.astype(np.float32).T
-    expected, kept = [], []
-    for i, text in enumerate(texts):
-        near = sorted(kept, key=lambda j: -cosines[i, j])[: keepers.CANDIDATES]
-        near = [j for j in near if cosines[i, j] >= model.recall_floor(threshold)]
-        scores = model.scores([text] * len(near), [texts[j] for j in near])
-        expected.append(near[scores.argmax()] if near and scores.max() >= threshold else i)
-        kept += [i] * (expected[i] == i)
-    found = keepers.choose_keepers(texts, vectors, model, Verdicts(), threshold, lambda *_: None)
-    assert [keeper for keeper, _ in found] == expected
-    assert 1 < len(kept) < len(texts)
+    same = [(i, i + 50) for i in range(0, 40, 3)] * judged
+    different = [tuple(pair) for pair in np.argwhere(np.triu(cosines > 0.8, 1))[::4]] * judged
+    stored = [(texts[i], texts[j], (i, j) in same) for i, j in same + different]
+    turns = keepers.Turns(texts, vectors.__getitem__, model.remembering(), threshold)
+    empty = Neighbours.exact(vectors.shape[1])
+    found, scores = keepers.choose_keepers(turns, empty, Verdicts(stored), silent)
+    assert found.tolist() == plain_keepers(texts, cosines, model, threshold, same, different)
+    assert scores == pytest.approx(model.scores(texts, [texts[j] for j in found]), abs=0.002)
+    assert 1 < len(set(found)) < len(texts)
 
 
 def test_groups_come_largest_first_and_the_same_each_time(index, corpus):

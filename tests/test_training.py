@@ -3,19 +3,15 @@
 import itertools
 from pathlib import Path
 
-import numpy as np
 import pytest
 import torch
 
 import dedup
 from dedup import InputError, NetworkConfig
-from dedup.model.folder import FILE_NAMES, ModelFiles
-from dedup.model.matcher import Matcher
-from dedup.model.model import Model
-from dedup.text import normalise
-from dedup.training.engine import TorchEngine
-from dedup.training.export import load_network
+from dedup.model.folder import FILE_NAMES
+from dedup.model.loading import load_model
 from tests.conftest import run_json, write
+from tests.test_engines import assert_onnx_matches_torch
 
 torch.set_num_threads(1)
 
@@ -32,23 +28,6 @@ def pairs():
         rows.append(f"怎么{one[0]}{thing}\t怎么{other[0]}{thing}\t0")
         rows.append(f"怎么{one[0]}{thing}\t{thing}如何{one[1]}\t1")
     return write("pairs.tsv", *rows)
-
-
-def assert_onnx_matches_torch(model, corpus):
-    files, _ = ModelFiles.read(model.folder)
-    engine = TorchEngine(load_network(files))
-    plain = Matcher(files.config, files.vocabulary, files.lexicon, engine, workers=1)
-    a = [normalise(text) for text in [*corpus, "改", "😀", "很长的问题" * 30]]
-    b = a[1:] + a[:1]
-    # One at a time, the reference has no padding.
-    vectors = np.vstack([plain.encode([text]) for text in a])
-    cosines = np.hstack([plain.rerank([x], [y]) for x, y in zip(a, b, strict=True)])
-    assert np.abs(model.matcher.encode(a) - vectors).max() < 0.001
-    assert np.abs(model.matcher.rerank(a, b) - cosines).max() < 0.001
-
-
-def test_the_bundled_graphs_match_the_torch_network(model, corpus):
-    assert_onnx_matches_torch(model, corpus)
 
 
 @pytest.mark.parametrize(
@@ -69,7 +48,7 @@ def test_each_variant_learns_and_exports(pairs, corpus, variant):
     assert figures.reranker.auc > 0.95
     assert figures.reranker.accuracy > 0.9
     assert {path.name for path in Path("mine").iterdir()} == set(FILE_NAMES)
-    assert_onnx_matches_torch(Model(Path("mine")), corpus[:8])
+    assert_onnx_matches_torch(load_model("mine", "cpu"), corpus[:8])
 
 
 def test_a_stopped_run_goes_on_to_the_same_model(pairs):
@@ -88,7 +67,7 @@ def test_a_stopped_run_goes_on_to_the_same_model(pairs):
         dedup.train([pairs], "resumed", progress=stop_late, **options)
     dedup.train([pairs], "resumed", progress=note, **options)
     assert steps[0] > 0.5
-    assert Model(Path("resumed")).hash == Model(Path("whole")).hash
+    assert load_model("resumed").hash == load_model("whole").hash
 
 
 def test_the_commands_fine_tune_the_bundled_model_and_measure_it():
@@ -115,12 +94,6 @@ def test_one_label_is_not_enough():
     assert not Path("mine").exists()
 
 
-@pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine without CUDA")
-def test_asking_for_cuda_without_it_is_a_clear_error(pairs):
-    with pytest.raises(InputError, match="no CUDA"):
-        dedup.train([pairs], "mine", device="cuda")
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
+@pytest.mark.gpu
 def test_training_on_cuda(pairs):
     assert dedup.train([pairs], "mine", epochs=5, network=SMALL, device="cuda").reranker.auc > 0.95

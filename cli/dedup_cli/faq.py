@@ -10,6 +10,7 @@ import dedup
 from dedup import Check, Conflict, Layout
 from dedup.defaults import DATABASE, THRESHOLD
 from dedup_cli import options, views
+from dedup_cli.opening import open_index
 from dedup_cli.output import Output, counted, print_json
 from dedup_cli.terminal import cell, out, progress_bar, tell
 
@@ -27,6 +28,7 @@ def clean(
     keep: options.Keep = "frequent",
     db: options.OptionalDatabase = None,
     model: options.Model = None,
+    device: options.Device = "auto",
     as_json: options.Json = False,
     force: options.Force = False,
 ) -> None:
@@ -40,6 +42,7 @@ def clean(
             layout=layout,
             db=db,
             model=model,
+            device=device,
             overwrite=force,
             progress=progress,
         )
@@ -68,13 +71,14 @@ def check(
     ] = False,
     db: options.Database = DATABASE,
     model: options.Model = None,
+    device: options.Device = "auto",
     as_json: options.Json = False,
     report: options.Report = None,
     force: options.Force = False,
 ) -> None:
     """Say whether each question of a file is in the index already. Changes nothing."""
     output = Output(as_json, report, force, [file, db])
-    with progress_bar() as progress, dedup.Index(db, model=model, progress=progress) as index:
+    with open_index(db, model, device) as index:
         checks = index.check_file(file, threshold, layout=layout)
     output.deliver(Check, checks, views.checks)
     counts = Counter(each.verdict for each in checks)
@@ -88,13 +92,14 @@ def conflicts(
     threshold: options.Threshold = THRESHOLD,
     db: options.Database = DATABASE,
     model: options.Model = None,
+    device: options.Device = "auto",
     as_json: options.Json = False,
     report: options.Report = None,
     force: options.Force = False,
 ) -> None:
     """List pairs of entries whose phrasings ask the same thing, worst first."""
     output = Output(as_json, report, force, [db])
-    with progress_bar() as progress, dedup.Index(db, model=model, progress=progress) as index:
+    with open_index(db, model, device) as index:
         found = index.conflicts(threshold)
     output.deliver(Conflict, found, views.conflicts)
     tell(f"{counted(len(found), 'conflict')}, at the threshold {threshold:g}.")

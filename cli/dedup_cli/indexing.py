@@ -8,8 +8,9 @@ import dedup
 from dedup import Changes, InputError, Layout
 from dedup.defaults import DATABASE
 from dedup_cli import options
+from dedup_cli.opening import open_index
 from dedup_cli.output import counted, print_json
-from dedup_cli.terminal import cell, out, print_table, progress_bar
+from dedup_cli.terminal import cell, out, print_table
 
 
 @options.reads_questions
@@ -20,6 +21,7 @@ def index(
     ] = None,
     db: options.Database = DATABASE,
     model: options.Model = None,
+    device: options.Device = "auto",
     source: Annotated[str | None, Option(help="A name to use in place of the file's path.")] = None,
     replace: Annotated[
         bool, Option("--replace", help="Go on even if more than half of a file's records would go.")
@@ -29,7 +31,7 @@ def index(
     """Add files to the index, or bring it in line with files that have changed."""
     if not files and model is None:
         raise InputError("Name a file to index, or - for standard input.")
-    with progress_bar() as progress, dedup.Index(db, model=model, progress=progress) as opened:
+    with open_index(db, model, device) as opened:
         changes = opened.index_files(*files or (), layout=layout, source=source, replace=replace)
     done = f"Added {changes.added:,}, removed {changes.removed:,}, unchanged {changes.unchanged:,}."
     _show(changes, done, db, as_json)
@@ -49,9 +51,11 @@ def remove(
     _show(changes, f"Removed {changes.removed:,}.", db, as_json)
 
 
-def status(db: options.Database = DATABASE, as_json: options.Json = False) -> None:
-    """Show what the index holds."""
-    with dedup.Index(db) as opened:
+def status(
+    db: options.Database = DATABASE, device: options.Device = "auto", as_json: options.Json = False
+) -> None:
+    """Show what the index holds, and how it is searched."""
+    with dedup.Index(db, device=device) as opened:
         found = opened.status()
     if as_json:
         print_json([found])
@@ -64,6 +68,7 @@ def status(db: options.Database = DATABASE, as_json: options.Json = False) -> No
     )
     out.print(cell(f"{found.database}: {', '.join(counts)}"))
     out.print(cell(f"Model: {found.model}"))
+    out.print(f"Device: {found.device}. Search is {found.search}.")
     print_table(
         ("Source", "Records"), [[cell(s), cell(f"{n:,}")] for s, n in found.sources.items()]
     )

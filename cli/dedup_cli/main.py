@@ -1,5 +1,7 @@
 """The list of commands, and what happens when one fails."""
 
+import gc
+import os
 import sys
 from importlib.metadata import version
 from typing import Annotated
@@ -42,8 +44,16 @@ def _root(
     """Find duplicate Chinese questions, offline."""
 
 
+def _tune_process() -> None:
+    """Settings for a whole process, which a library has no right to change."""
+    gc.set_threshold(100_000, 50, 100)  # or it would walk a large corpus again and again
+    sys.setswitchinterval(0.0002)  # the network's threads need the interpreter often, and briefly
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")  # or idle threads spin for 0.1 s
+
+
 def main() -> None:
     terminal.set_up()
+    _tune_process()
     try:
         app(prog_name="dedup")
     except DedupError as error:

@@ -25,6 +25,10 @@ Model = Annotated[
         help="A model's folder, or 'bundled'. By default, the index's own model.",
     ),
 ]
+Device = Annotated[
+    dedup.Device,
+    Option(envvar="DEDUP_DEVICE", help="Where the model runs. auto takes a GPU if it can."),
+]
 Threshold = Annotated[
     float, Option(help="The score, from 0 to 1, at which two texts are duplicates.")
 ]

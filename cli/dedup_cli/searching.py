@@ -10,6 +10,7 @@ import dedup
 from dedup import Answer, Group, InputError, Layout, Score
 from dedup.defaults import DATABASE, MATCHES, THRESHOLD
 from dedup_cli import options, views
+from dedup_cli.opening import open_index
 from dedup_cli.output import Output, counted
 from dedup_cli.terminal import out, progress_bar, tell
 
@@ -26,13 +27,14 @@ def query(
     rerank: options.Rerank = True,
     db: options.Database = DATABASE,
     model: options.Model = None,
+    device: options.Device = "auto",
     as_json: options.Json = False,
     report: options.Report = None,
     force: options.Force = False,
 ) -> None:
     """Show the indexed questions that are nearest to yours."""
     output = Output(as_json, report, force, [file, db])
-    with progress_bar() as progress, dedup.Index(db, model=model, progress=progress) as index:
+    with open_index(db, model, device) as index:
         if text is not None and file is None:
             answers = [Answer(text, index.query(text, k, threshold, rerank=rerank))]
         elif file is not None and text is None:
@@ -56,6 +58,7 @@ def find_duplicates(
     ] = None,
     db: options.Database = DATABASE,
     model: options.Model = None,
+    device: options.Device = "auto",
     as_json: options.Json = False,
     report: options.Report = None,
     force: options.Force = False,
@@ -64,8 +67,10 @@ def find_duplicates(
     output = Output(as_json, report, force, [db, against])
     with (
         progress_bar() as progress,
-        dedup.Index(db, model=model, progress=progress) as index,
-        nullcontext() if against is None else dedup.Index(against, progress=progress) as other,
+        dedup.Index(db, model=model, device=device, progress=progress) as index,
+        nullcontext()
+        if against is None
+        else dedup.Index(against, device=device, progress=progress) as other,
     ):
         groups = index.find_duplicates(threshold, keep=keep, against=other)
     if limit is None and out.is_terminal and not as_json and report is None:
@@ -89,6 +94,7 @@ def score(
     rerank: options.Rerank = True,
     db: options.OptionalDatabase = None,
     model: options.Model = None,
+    device: options.Device = "auto",
     as_json: options.Json = False,
     report: options.Report = None,
     force: options.Force = False,
@@ -105,8 +111,10 @@ def score(
         db = DATABASE  # so that `score` agrees with `query` in the same folder
     with progress_bar() as progress:
         if db is None:
-            scores = dedup.score_pairs(pairs, rerank=rerank, model=model, progress=progress)
+            scores = dedup.score_pairs(
+                pairs, rerank=rerank, model=model, device=device, progress=progress
+            )
         else:
-            with dedup.Index(db, model=model, progress=progress) as index:
+            with dedup.Index(db, model=model, device=device, progress=progress) as index:
                 scores = index.score_pairs(pairs, rerank=rerank)
     output.deliver(Score, scores, views.scores)

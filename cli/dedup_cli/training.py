@@ -1,7 +1,7 @@
 """Commands that make and measure models."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -34,7 +34,7 @@ def train(
         str | None,
         Option(envvar="DEDUP_MODEL", help="The model to fine-tune. By default, the bundled one."),
     ] = None,
-    device: Annotated[Literal["auto", "cpu", "cuda"], Option(help="Where to train.")] = "auto",
+    device: options.Device = "auto",
     width: Annotated[int | None, _shape(help="The size of a token's state.")] = None,
     kernels: Annotated[
         list[int] | None, _shape("--kernel", help="Repeat for parallel stacks, such as 3, 5 and 7.")
@@ -75,11 +75,14 @@ def evaluate(
     file: Annotated[str, Argument(help="A file of pairs: two texts and a label.")],
     threshold: options.Threshold = THRESHOLD,
     model: options.Model = None,
+    device: options.Device = "auto",
     as_json: options.Json = False,
 ) -> None:
     """Measure a model on labelled pairs, with and without reranking."""
     with progress_bar() as progress:
-        figures = dedup.evaluate(file, threshold, layout=layout, model=model, progress=progress)
+        figures = dedup.evaluate(
+            file, threshold, layout=layout, model=model, device=device, progress=progress
+        )
     _show(figures, as_json)
 
 

@@ -1,4 +1,4 @@
-"""A model on disk: JSON, safetensors and two ONNX graphs. None of them can run code."""
+"""A model on disk: JSON, safetensors and three ONNX graphs. None of them can run code."""
 
 import hashlib
 import json
@@ -20,7 +20,8 @@ BUNDLED = Path(__file__).parent / "bundled"
 FORMAT_VERSION = 1
 
 _SETTINGS = "model.json"
-_PARTS = ("vocabulary.json", "weights.safetensors", "tower.onnx", "reranker.onnx")
+_GRAPHS = ("encoder", "tower", "reranker")
+_PARTS = ("vocabulary.json", "weights.safetensors", *(f"{name}.onnx" for name in _GRAPHS))
 FILE_NAMES = (*_PARTS, _SETTINGS)
 _IDF = "lexicon.idf"
 
@@ -32,8 +33,7 @@ class ModelFiles:
     vocabulary: Vocabulary
     lexicon: Lexicon
     weights: dict[str, NDArray[np.float16]]
-    tower: bytes
-    reranker: bytes
+    graphs: dict[str, bytes]
 
     def write(self, folder: Path) -> None:
         words = {key: getattr(self.vocabulary, key) for key in ("characters", "sounds", "words")}
@@ -42,8 +42,7 @@ class ModelFiles:
             json.dumps(words, ensure_ascii=False, separators=(",", ":")).encode(),
             # safetensors silently scrambles an array that is not contiguous.
             safetensors.numpy.save({key: np.ascontiguousarray(a) for key, a in arrays.items()}),
-            self.tower,
-            self.reranker,
+            *(self.graphs[name] for name in _GRAPHS),
         )
         settings = {
             "format": FORMAT_VERSION,
@@ -80,7 +79,7 @@ class ModelFiles:
 
     @classmethod
     def _parse(
-        cls, settings: dict[str, Any], words: bytes, arrays: bytes, tower: bytes, reranker: bytes
+        cls, settings: dict[str, Any], words: bytes, arrays: bytes, *graphs: bytes
     ) -> "ModelFiles":
         network, maps = settings["network"], settings["calibration"]
         weights = safetensors.numpy.load(arrays)
@@ -90,8 +89,7 @@ class ModelFiles:
             Vocabulary(**json.loads(words)),
             Lexicon(weights.pop(_IDF)),
             weights,
-            tower,
-            reranker,
+            dict(zip(_GRAPHS, graphs, strict=True)),
         )
 
 

@@ -1,39 +1,61 @@
 """A trained model, ready to score normalised texts."""
 
 from collections.abc import Sequence
-from functools import cache
-from os import PathLike
-from pathlib import Path
+from dataclasses import dataclass, replace
+from typing import Protocol
 
-from numpy.typing import ArrayLike
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from dedup.defaults import THRESHOLD
-from dedup.model.calibration import Scores
+from dedup.model.calibration import Calibration, Scores
 from dedup.model.contrast import find_contrasts
-from dedup.model.folder import BUNDLED, ModelFiles
-from dedup.model.matcher import Matcher
-from dedup.model.onnx_engine import OnnxEngine
+from dedup.model.lexicon import Floats
 from dedup.progress import Progress, silent
 
-ModelName = str | PathLike[str] | None
 
-BUNDLED_NAME = "bundled"
+class Matcher(Protocol):
+    """All that search needs of a model."""
+
+    @property
+    def dimensions(self) -> int: ...
+
+    def encode(self, texts: Sequence[str], progress: Progress = silent) -> NDArray[np.float16]:
+        """Unit vectors, in the precision in which they are stored."""
+
+    def rerank(
+        self, a: Sequence[str], b: Sequence[str], progress: Progress = silent, floor: float = -1
+    ) -> Floats:
+        """The final cosine of each pair. Under the floor it may be too high, yet stays under."""
+
+    def remembering(self) -> "Matcher":
+        """The same, for one thread's long job, in which texts recur from call to call."""
 
 
+@dataclass(frozen=True)
 class Model:
-    def __init__(self, folder: Path) -> None:
-        files, self.hash = ModelFiles.read(folder)
-        self.folder = folder.resolve()
-        self.calibration = files.calibration
-        engine = OnnxEngine(files.tower, files.reranker, files.weights)
-        self.matcher = Matcher(files.config, files.vocabulary, files.lexicon, engine)
+    location: str  # the name that loads it again
+    hash: str
+    device: str
+    matcher: Matcher
+    calibration: Calibration
+
+    def remembering(self) -> "Model":
+        return replace(self, matcher=self.matcher.remembering())
 
     def scores(
         self, a: Sequence[str], b: Sequence[str], progress: Progress = silent, rerank: bool = True
     ) -> Scores:
         if not rerank:
-            return self.tower_scores(a, b, self.matcher.tower_cosines(a, b, progress))
+            return self.tower_scores(a, b, tower_cosines(self.matcher, a, b, progress))
         return self.calibration.reranker.scores(self.matcher.rerank(a, b, progress), _equal(a, b))
+
+    def scores_from(self, threshold: float, a: Sequence[str], b: Sequence[str]) -> Scores:
+        """Quicker, since a score under the threshold need only stay under it."""
+        floor = self.calibration.reranker.cosine(threshold - 0.001)  # scores are rounded
+        return self.calibration.reranker.scores(
+            self.matcher.rerank(a, b, floor=floor), _equal(a, b)
+        )
 
     def tower_scores(self, a: Sequence[str], b: Sequence[str], cosines: ArrayLike) -> Scores:
         return self.calibration.tower.scores(cosines, _equal(a, b))
@@ -49,18 +71,12 @@ class Model:
         return next(map(str, find_contrasts(a, b)), None)
 
 
-def load_model(name: ModelName = None) -> Model:
-    folder = model_folder(name)
-    return _bundled() if folder == BUNDLED else Model(folder)
-
-
-def model_folder(name: ModelName) -> Path:
-    return BUNDLED if name is None or name == BUNDLED_NAME else Path(name).expanduser()
-
-
-@cache
-def _bundled() -> Model:
-    return Model(BUNDLED)
+def tower_cosines(
+    matcher: Matcher, a: Sequence[str], b: Sequence[str], progress: Progress = silent
+) -> Floats:
+    vectors = matcher.encode([*a, *b], progress)
+    cosines: Floats = np.einsum("ij,ij->i", *np.split(vectors, 2), dtype=np.float32)
+    return cosines
 
 
 def _equal(a: Sequence[str], b: Sequence[str]) -> list[bool]:

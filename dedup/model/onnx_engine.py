@@ -1,42 +1,90 @@
-"""The network in ONNX Runtime."""
+"""The network in ONNX Runtime, with its large matrix products in 8-bit integers."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from dedup.devices import processor_threads
+from dedup.model.engine import Reading
 from dedup.model.lexicon import Floats
 from dedup.model.vocabulary import Tokens
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # it is read on import
 import onnxruntime
 
+SLICE_TOKENS = 320  # few enough to stay in a core's cache, and to need little padding
+
 
 class OnnxEngine:
     """The graphs name their weights and do not hold them, so the folder has one copy."""
 
-    def __init__(self, tower: bytes, reranker: bytes, weights: Mapping[str, NDArray[Any]]) -> None:
-        self._weights = {
-            name: onnxruntime.OrtValue.ortvalue_from_numpy(values.astype(np.float32))
-            for name, values in weights.items()
-        }
-        self._tower = self._open(tower)
-        self._reranker = self._open(reranker)
+    batch_tokens = 4096
 
-    def tower(self, tokens: Tokens) -> Floats:
-        vectors: Floats = self._tower.run(None, {"tokens": tokens})[0]
-        return vectors
+    def __init__(self, graphs: Mapping[str, bytes], weights: Mapping[str, NDArray[Any]]) -> None:
+        self.workers = processor_threads()
+        self._graphs = graphs
+        self._weights = weights
+        self._width = weights["encoder.positions.weight"].shape[1]
 
-    def rerank(self, a: Tokens, b: Tokens, contrasts: Floats) -> tuple[Floats, Floats]:
-        cosine, doubt = self._reranker.run(None, {"a": a, "b": b, "contrasts": contrasts})
-        return cosine, doubt
+    def read(self, tokens: Tokens) -> Reading:
+        states = np.zeros((*tokens.shape[1:], self._width), np.uint8)
+        for rows, (end,) in _slices(tokens):
+            (states[rows, :end],) = self._encoder.run(None, {"tokens": tokens[:, rows, :end]})
+        return Reading(tokens, states)
+
+    def tower(self, text: Reading) -> Floats:
+        return self._run(self._tower, text)[0]
+
+    def rerank(self, a: Reading, b: Reading) -> tuple[Floats, Floats]:
+        cosine, evidence = self._run(self._reranker, a, b)
+        return cosine, evidence
+
+    def _run(self, session: Any, *texts: Reading) -> list[Floats]:
+        names, outputs = [each.name for each in session.get_inputs()], []
+        for rows, ends in _slices(*(text.tokens for text in texts)):
+            inputs = []
+            for (tokens, states), end in zip(texts, ends, strict=True):
+                inputs += [tokens[:, rows, :end], states[rows, :end]]
+            outputs.append(session.run(None, dict(zip(names, inputs, strict=True))))
+        return [np.concatenate(parts) for parts in zip(*outputs, strict=True)]
+
+    @cached_property
+    def _encoder(self) -> Any:
+        return self._open(self._graphs["encoder"])
+
+    @cached_property
+    def _tower(self) -> Any:
+        return self._open(self._graphs["tower"])
+
+    @cached_property
+    def _reranker(self) -> Any:
+        return self._open(self._graphs["reranker"])
 
     def _open(self, graph: bytes) -> Any:
+        used = {
+            name: onnxruntime.OrtValue.ortvalue_from_numpy(values.astype(np.float32))
+            for name, values in self._weights.items()
+            if name.encode() in graph
+        }
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # the cores take whole batches instead
         options.log_severity_level = 4  # failures arrive as exceptions
-        used = {name: value for name, value in self._weights.items() if name.encode() in graph}
+        # Its rewriting of rounded graphs would only repeat our conversions.
+        options.add_session_config_entry("session.disable_quant_qdq", "1")
         options.add_external_initializers(list(used), list(used.values()))
-        return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+        session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+        session.borrowed = used  # they must live as long as it does
+        return session
+
+
+def _slices(*sides: Tokens) -> Iterator[tuple[slice, list[int]]]:
+    """A batch in slices of rows, each with the length that it needs on each side."""
+    lengths = [np.count_nonzero(tokens[0], axis=1).tolist() for tokens in sides]
+    start = 0
+    while start < len(lengths[0]):
+        rows = slice(start, start := start + max(1, SLICE_TOKENS // lengths[0][start]))
+        yield rows, [max(side[rows]) for side in lengths]

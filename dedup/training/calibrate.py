@@ -8,7 +8,7 @@ import numpy as np
 from dedup.defaults import THRESHOLD
 from dedup.model.calibration import Calibration, ScoreMap
 from dedup.model.lexicon import Floats
-from dedup.model.matcher import Matcher
+from dedup.model.model import Matcher, tower_cosines
 from dedup.pairs import LabelledPair
 
 KEPT_BY_MARGIN = 0.99  # of the pairs that the reranker accepts
@@ -29,9 +29,9 @@ def calibrate(matcher: Matcher, sets: Sequence[Sequence[LabelledPair]]) -> Calib
         line = float(lines[right.argmax()])
         return ScoreMap(round(min(float(np.median(unrelated)), line / 2), 4), round(line, 4))
 
-    reranked, recalled = matcher.rerank(a, b), matcher.tower_cosines(a, b)
+    reranked, recalled = matcher.rerank(a, b), tower_cosines(matcher, a, b)
     reranker = fit(reranked, matcher.rerank(a[: len(strangers)], strangers))
-    tower = fit(recalled, matcher.tower_cosines(a[: len(strangers)], strangers))
+    tower = fit(recalled, tower_cosines(matcher, a[: len(strangers)], strangers))
     accepted = tower.scores(recalled[reranked >= reranker.line], False)
     lowest = float(np.quantile(accepted, 1 - KEPT_BY_MARGIN)) if len(accepted) else 0
     return Calibration(reranker, tower, round(max(THRESHOLD - lowest, NARROWEST_MARGIN), 4))

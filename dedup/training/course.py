@@ -8,19 +8,20 @@ from pathlib import Path
 
 import numpy as np
 import safetensors.torch
-import torch
 
+from dedup.devices import Device, choose_device
 from dedup.errors import InputError
 from dedup.metrics import auc
+from dedup.model.folder import ModelFiles
 from dedup.model.lexicon import Lexicon
-from dedup.model.matcher import Matcher
+from dedup.model.matcher import NetworkMatcher
 from dedup.model.network import Network
+from dedup.model.torch_engine import TorchEngine
 from dedup.model.vocabulary import Vocabulary
 from dedup.pairs import LabelledPair
 from dedup.progress import Progress, silent
 from dedup.training.calibrate import calibrate
-from dedup.training.engine import TorchEngine
-from dedup.training.export import save_model
+from dedup.training.export import export_graphs, export_weights
 from dedup.training.lessons import Lesson, PairLesson, plan_batches
 from dedup.training.loop import fit
 from dedup.training.objective import Objective
@@ -42,7 +43,7 @@ class Course:
         vocabulary: Vocabulary,
         lexicon: Lexicon,
         output: Path,
-        device: str,
+        device: Device,
         progress: Progress = silent,
     ) -> None:
         try:
@@ -52,10 +53,8 @@ class Course:
         checkpoint = output / f"checkpoint-{self._fingerprint(network)}.pt"
         if checkpoint.exists():
             log.info(f"Going on from {checkpoint}.")
-        if device == "auto":
-            device = "cuda" if torch.cuda.is_available() else "cpu"
-        objective = Objective(network, vocabulary, lexicon).to(device)
-        matcher = Matcher(network.config, vocabulary, lexicon, TorchEngine(network), workers=1)
+        objective = Objective(network, vocabulary, lexicon).to(choose_device(device))
+        matcher = NetworkMatcher(network.config, vocabulary, lexicon, TorchEngine(network))
 
         def review(number: int) -> None:
             figures = ", ".join(_auc(matcher, pairs) for pairs in self.dev)
@@ -64,7 +63,9 @@ class Course:
         batches = plan_batches(self.lessons, self.batch_size, seed=0)
         fit(objective, batches, self.rate, checkpoint, review, self.reviews, progress)
         network.eval()
-        save_model(network, vocabulary, lexicon, calibrate(matcher, self.dev), output)
+        calibration, weights = calibrate(matcher, self.dev), export_weights(network)
+        graphs = export_graphs(network, vocabulary, [p[:2] for pairs in self.dev for p in pairs])
+        ModelFiles(network.config, calibration, vocabulary, lexicon, weights, graphs).write(output)
         for leftover in output.glob("checkpoint-????????????.p*t*"):
             leftover.unlink()
 
@@ -78,6 +79,6 @@ class Course:
         return digest.hexdigest()[:12]
 
 
-def _auc(matcher: Matcher, pairs: Sequence[LabelledPair]) -> str:
+def _auc(matcher: NetworkMatcher, pairs: Sequence[LabelledPair]) -> str:
     a, b, same = zip(*pairs, strict=True)
     return f"{auc(matcher.rerank(a, b), np.array(same)):.1%}"

@@ -1,74 +1,80 @@
-"""From the torch network to a model folder, and back."""
+"""From the torch network to the ONNX graphs of a model folder."""
 
 import io
+import random
 import warnings
-from pathlib import Path
+from collections.abc import Callable, Sequence
+from typing import Any
 
+import numpy as np
 import onnx
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from dedup.model.calibration import Calibration
-from dedup.model.contrast import KINDS
-from dedup.model.folder import ModelFiles
-from dedup.model.lexicon import Lexicon
-from dedup.model.network import Network
+from dedup.model.network import Network, Text
 from dedup.model.vocabulary import Vocabulary
+from dedup.training.integers import in_integers
 
 OPSET = 17
+SAMPLE_PAIRS, SAMPLE_LENGTH = 500, 100
 
 
-class _Tower(nn.Module):
-    def __init__(self, network: Network) -> None:
+def export_weights(network: Network) -> dict[str, NDArray[np.float16]]:
+    return {name: values.cpu().half().numpy() for name, values in network.state_dict().items()}
+
+
+def export_graphs(
+    network: Network, vocabulary: Vocabulary, pairs: Sequence[tuple[str, str]]
+) -> dict[str, bytes]:
+    """`pairs` are like those that the model will meet: they fix the steps of its integers."""
+    sample = random.Random(0).sample(pairs, min(len(pairs), SAMPLE_PAIRS))
+
+    def tokens(texts: Sequence[str]) -> Tensor:
+        cut = [text[:SAMPLE_LENGTH] for text in texts]
+        return torch.from_numpy(vocabulary.tokenise(cut, network.config.tokens))
+
+    exported, grid = in_integers(network.cpu().eval(), *map(tokens, zip(*sample, strict=True)))
+
+    def encoder(tokens: Tensor) -> Tensor:
+        return grid.to_integers(exported.read(tokens).states)
+
+    def text(tokens: Tensor, states: Tensor) -> Text:
+        return exported.read(tokens, grid.to_floats(states))
+
+    def tower(tokens: Tensor, states: Tensor) -> Tensor:
+        return exported.tower(text(tokens, states))
+
+    def reranker(a: Tensor, x: Tensor, b: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
+        return exported.rerank(text(a, x), text(b, y))
+
+    a, b = tokens(["甲,乙,丙"] * 2), tokens(["甲,乙"] * 2)
+    pair = {"a": a, "states_a": encoder(a), "b": b, "states_b": encoder(b)}
+    return {
+        "encoder": _graph(exported, encoder, {"tokens": a}),
+        "tower": _graph(exported, tower, {"tokens": a, "states": encoder(a)}),
+        "reranker": _graph(exported, reranker, pair),
+    }
+
+
+class _Pass(nn.Module):
+    def __init__(self, network: Network, forward: Callable[..., Any]) -> None:
         super().__init__()
         self.network = network
-
-    def forward(self, tokens: Tensor) -> Tensor:
-        return self.network.tower(self.network.read(tokens))
+        self.forward = forward
 
 
-class _Reranker(_Tower):
-    def forward(self, a: Tensor, b: Tensor, contrasts: Tensor) -> tuple[Tensor, Tensor]:  # type: ignore[override]
-        cosine, doubt = self.network.rerank(self.network.read(a), self.network.read(b), contrasts)
-        # Export drops an input that nothing uses, and one variant ignores the contrasts.
-        return cosine, doubt + 0 * contrasts[:, 0]
-
-
-def save_model(
-    network: Network,
-    vocabulary: Vocabulary,
-    lexicon: Lexicon,
-    calibration: Calibration,
-    folder: Path,
-) -> None:
-    network = network.cpu().eval()
-    weights = {name: values.half().numpy() for name, values in network.state_dict().items()}
-    a, b = (
-        torch.from_numpy(vocabulary.tokenise([text, text])) for text in ("甲乙丙丁戊", "甲乙丙")
-    )
-    tower = _graph(_Tower(network), {"tokens": a})
-    reranker = _graph(_Reranker(network), {"a": a, "b": b, "contrasts": torch.ones(2, len(KINDS))})
-    files = ModelFiles(network.config, calibration, vocabulary, lexicon, weights, tower, reranker)
-    files.write(folder)
-
-
-def load_network(files: ModelFiles) -> Network:
-    network = Network(files.config, files.vocabulary.character_rows, files.vocabulary.word_rows)
-    network.load_state_dict({name: torch.tensor(values) for name, values in files.weights.items()})
-    return network.eval()
-
-
-def _graph(module: _Tower, inputs: dict[str, Tensor]) -> bytes:
-    """The module's graph, with every weight declared as external data."""
-    axes = {
-        name: {0: "batch"} if name == "contrasts" else {1: "batch", 2: f"length_{name}"}
-        for name in inputs
-    }
+def _graph(network: Network, forward: Callable[..., Any], inputs: dict[str, Tensor]) -> bytes:
+    """The graph of one pass, with every weight declared as external data."""
+    axes = {}
+    for name, example in inputs.items():
+        length = f"length_{name.partition('_')[2] or name}".replace("states", "tokens")
+        axes[name] = dict(enumerate(["batch", length], 1 if example.dtype == torch.int64 else 0))
     buffer = io.BytesIO()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         torch.onnx.export(
-            module.eval(),
+            _Pass(network, forward).eval(),
             tuple(inputs.values()),
             buffer,  # type: ignore[arg-type]
             input_names=list(inputs),
@@ -84,7 +90,7 @@ def _graph(module: _Tower, inputs: dict[str, Tensor]) -> bytes:
     for node in graph.node:
         node.input[:] = [name.removeprefix("network.") for name in node.input]
         node.doc_string = ""
-    weights = module.network.state_dict()
+    weights = network.state_dict()
     for name in sorted(weights.keys() & {name for node in graph.node for name in node.input}):
         weight = graph.initializer.add(name=name, dims=weights[name].shape)
         weight.data_type = onnx.TensorProto.FLOAT

@@ -47,11 +47,13 @@ class Objective(nn.Module):
         same = self._tensor(labels)
         with fast_precision(self.lines.device):
             a, b = self._read(texts_a), self._read(texts_b)
-            cosine, doubt = self.network.rerank(a, b, self._tensor(lesson.contrasts[rows]))
+            cosine, evidence = self.network.rerank(a, b)
         weight = self.network.config.lexical_weight
         tower_line, reranker_line = self.lines - lesson.leniency
         lexical = self._tensor(self.lexicon.cosines(texts_a, texts_b))
-        loss = _label_loss(discount(blend(cosine, lexical, weight), doubt) - reranker_line, same)
+        contrasts = self._tensor(lesson.contrasts[rows])
+        reranked = discount(blend(cosine, lexical, weight), evidence, contrasts)
+        loss = _label_loss(reranked - reranker_line, same)
         if not lesson.trains_tower:
             return loss
 

@@ -5,9 +5,9 @@ import math
 import random
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal
 
 from dedup.defaults import EPOCHS, THRESHOLD
+from dedup.devices import Device, choose_device
 from dedup.errors import InputError, needs_extra
 from dedup.files.formats import File
 from dedup.files.layout import AUTOMATIC, Layout
@@ -15,7 +15,7 @@ from dedup.files.pairs import read_labelled_pairs
 from dedup.model.config import NetworkConfig
 from dedup.model.folder import BUNDLED, ModelFiles, holds_model
 from dedup.model.lexicon import Lexicon
-from dedup.model.model import Model, ModelName, model_folder
+from dedup.model.loading import ModelName, load_model, model_folder
 from dedup.model.vocabulary import Vocabulary
 from dedup.pairs import LabelledPair
 from dedup.progress import Progress, silent
@@ -25,8 +25,8 @@ with needs_extra("train"):
     import torch
 
     from dedup.model.network import Network
+    from dedup.model.torch_engine import load_network
     from dedup.training.course import Course
-    from dedup.training.export import load_network
     from dedup.training.lessons import PairLesson
 
 log = logging.getLogger("dedup")
@@ -46,7 +46,7 @@ def train(
     epochs: float = EPOCHS,
     network: NetworkConfig | None = None,
     model: ModelName = None,
-    device: Literal["auto", "cpu", "cuda"] = "auto",
+    device: Device = "auto",
     layout: Layout = AUTOMATIC,
     overwrite: bool = False,
     progress: Progress = silent,
@@ -57,8 +57,7 @@ def train(
     """
     output = Path(output)
     _check(output, epochs, overwrite)
-    if device == "cuda" and not torch.cuda.is_available():
-        raise InputError("torch finds no CUDA device here. Use --device cpu.")
+    device = choose_device(device)
     sets = [read_labelled_pairs(file, layout) for file in files]
     _check_labels([pair for pairs in sets for pair in pairs], FEWEST_OF_EACH_LABEL, "Training")
     if dev is None:
@@ -85,7 +84,7 @@ def train(
     )
     log.info(f"Training on {count:,} pairs, and measuring on {len(held_out):,} others.")
     course.run(weights, vocabulary, lexicon, output, device, progress)
-    return evaluate_with(Model(output), held_out, THRESHOLD, progress)
+    return evaluate_with(load_model(output, device), held_out, THRESHOLD, progress)
 
 
 def _check(output: Path, epochs: float, overwrite: bool) -> None:

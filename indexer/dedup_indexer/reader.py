@@ -6,15 +6,12 @@ from itertools import islice
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
-from sqlalchemy import Connection, FromClause, func, select
+from sqlalchemy import Connection, FromClause, Select, bindparam, func, select
 
-from dedup_indexer.records import ModelStamp, Record
+from dedup_indexer.records import Ids, ModelStamp, Record, Vectors
 from dedup_indexer.schema import changes, digest, records, settings, sources, texts, verdicts
 
 T = TypeVar("T")
-Ids = NDArray[np.int64]
-Vectors = NDArray[np.float16]
 
 _RECORDS = select(
     *records.c["text_id", "id", "own_id", "text"],
@@ -22,6 +19,25 @@ _RECORDS = select(
     *records.c["line", "sheet", "entry", "answer"],
 ).join(sources)
 _EARLIEST_FIRST = (records.c.source_id, records.c.position, records.c.id)
+
+# Every query runs these, and building a statement takes longer than running it.
+_KEYS: Any = bindparam("keys", expanding=True)
+_SETTINGS = select(settings)
+_IDS_BY_DIGEST = select(*texts.c["normal", "id"]).where(texts.c.digest.in_(_KEYS))
+_TEXTS = select(*texts.c["id", "normal", "vector"]).where(texts.c.id.in_(_KEYS))
+_VECTORS = select(*texts.c["id", "vector"]).where(texts.c.id.in_(_KEYS))
+_NEWEST_CHANGE = (
+    select(*changes.c["sequence", "token"]).order_by(changes.c.sequence.desc()).limit(1)
+)
+_RANK = func.row_number().over(
+    partition_by=tuple(records.c["text_id", "entry", "answer"]), order_by=_EARLIEST_FIRST
+)
+_RANKED = select(records.c.id, _RANK.label("rank")).where(records.c.text_id.in_(_KEYS)).subquery()
+_FIRST_RECORDS = (
+    _RECORDS.join(_RANKED, _RANKED.c.id == records.c.id)
+    .where(_RANKED.c.rank <= bindparam("limit"))
+    .order_by(*_EARLIEST_FIRST)
+)
 
 
 class Change(NamedTuple):
@@ -40,12 +56,15 @@ class Reader:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
 
+    def settings(self) -> dict[str, str]:
+        return {row.key: row.value for row in self._connection.execute(_SETTINGS)}
+
     def model(self) -> ModelStamp | None:
         """None only inside the transaction that creates the index."""
-        values = {row.key: row.value for row in self._connection.execute(select(settings))}
+        values = self.settings()
         if "model_hash" not in values:
             return None
-        return ModelStamp(values["model_hash"], values["model_location"])
+        return ModelStamp(values["model_hash"], values["model_location"], int(values["dimensions"]))
 
     def count_records(self) -> int:
         return self._count(records)
@@ -62,47 +81,44 @@ class Reader:
         rows = self._connection.execute(query.group_by(sources.c.id).order_by(sources.c.id))
         return {row.name: row.size for row in rows}
 
-    def all_records(self) -> list[tuple[int, Record]]:
-        """Each record with the id of its text, earliest first."""
-        rows = self._connection.execute(_RECORDS.order_by(*_EARLIEST_FIRST))
-        return [(row[0], _record(*row[1:])) for row in rows]
+    def all_records(self) -> Iterator[tuple[int, str, Record]]:
+        """Each record, after the id and the normal form of its text. Earliest first."""
+        query = _RECORDS.add_columns(texts.c.normal).join(texts).order_by(*_EARLIEST_FIRST)
+        for rows in self._in_blocks(query):
+            yield from ((id, normal, _record(*fields)) for id, *fields, normal in rows)
 
     def records_of(self, text_ids: Iterable[int], limit: int) -> dict[int, list[Record]]:
         """For each text, its earliest records: at most `limit` for one entry and answer."""
         found = defaultdict(list)
-        partition = (records.c.text_id, records.c.entry, records.c.answer)
-        rank = func.row_number().over(partition_by=partition, order_by=_EARLIEST_FIRST)
-        for part in chunks(text_ids):
-            ranked = select(records.c.id, rank.label("rank")).where(records.c.text_id.in_(part))
-            first = ranked.subquery()
-            query = _RECORDS.join(first, first.c.id == records.c.id).where(first.c.rank <= limit)
-            for row in self._connection.execute(query.order_by(*_EARLIEST_FIRST)):
-                found[row[0]].append(_record(*row[1:]))
+        for id, *fields in self._for_keys(_FIRST_RECORDS, text_ids, limit=limit):
+            found[id].append(_record(*fields))
         return found
 
     def text_ids(self, normals: Iterable[str]) -> dict[str, int]:
         """The ids of those texts that are stored."""
-        found: dict[str, int] = {}
-        for part in chunks(map(digest, normals)):
-            query = select(*texts.c["normal", "id"]).where(texts.c.digest.in_(part))
-            found.update((normal, id) for normal, id in self._connection.execute(query))
-        return found
+        return dict(self._for_keys(_IDS_BY_DIGEST, map(digest, normals)))
+
+    def all_text_ids(self) -> Ids:
+        # Through the records' index, which is far smaller than the table of texts.
+        query = select(records.c.text_id).distinct().order_by(records.c.text_id)
+        return np.fromiter(self._connection.scalars(query), np.int64)
 
     def texts(self, ids: Iterable[int]) -> dict[int, tuple[str, Vectors]]:
         """The normalised text and the vector for each id."""
-        found = {}
-        for part in chunks(ids):
-            query = select(*texts.c["id", "normal", "vector"]).where(texts.c.id.in_(part))
-            for id, normal, vector in self._connection.execute(query):
-                found[id] = normal, np.frombuffer(vector, "<f2")
-        return found
+        rows = self._for_keys(_TEXTS, ids)
+        return {id: (normal, np.frombuffer(vector, "<f2")) for id, normal, vector in rows}
+
+    def vectors(self, ids: Ids) -> Vectors:
+        wanted = ids.tolist()
+        found = dict(self._for_keys(_VECTORS, wanted))
+        return _stack([found[id] for id in wanted])
 
     def vectors_after(self, last_id: int) -> Iterator[tuple[Ids, Vectors]]:
         """In blocks, in the order of their ids."""
         query = select(*texts.c["id", "vector"]).where(texts.c.id > last_id).order_by(texts.c.id)
-        for rows in self._connection.execute(query).partitions(10_000):
+        for rows in self._in_blocks(query):
             ids, blobs = zip(*rows, strict=True)
-            yield np.array(ids), np.frombuffer(b"".join(blobs), "<f2").reshape(len(ids), -1)
+            yield np.array(ids), _stack(blobs)
 
     def count_texts_after(self, last_id: int) -> int:
         return self._count(texts, texts.c.id > last_id)
@@ -112,9 +128,13 @@ class Reader:
         query = select(*verdicts.c["a", "b", "same"]).order_by(verdicts.c.id)
         return [(a, b, same) for a, b, same in self._connection.execute(query)]
 
+    def verdicts_mark(self) -> tuple[int, ...]:
+        """Within one history it changes whenever they do, since ids are never reused."""
+        query = select(func.count(), func.max(verdicts.c.id))
+        return tuple(self._connection.execute(query).one())
+
     def last_change(self) -> Change:
-        query = select(*changes.c["sequence", "token"]).order_by(changes.c.sequence.desc())
-        return Change(*self._connection.execute(query.limit(1)).one())
+        return Change(*self._connection.execute(_NEWEST_CHANGE).one())
 
     def has_change(self, change: Change) -> bool:
         wanted = (changes.c.sequence == change.sequence) & (changes.c.token == change.token)
@@ -124,9 +144,20 @@ class Reader:
         query = select(changes.c.removed_text_ids).where(changes.c.sequence > change.sequence)
         return np.frombuffer(b"".join(self._connection.scalars(query)), "<i8")
 
+    def _for_keys(self, query: Select[Any], keys: Iterable[Any], **values: Any) -> Iterator[Any]:
+        for part in chunks(keys):
+            yield from self._connection.execute(query, {"keys": part, **values}).all()
+
+    def _in_blocks(self, query: Any) -> Iterator[Sequence[Any]]:
+        return self._connection.execute(query.execution_options(yield_per=10_000)).partitions()
+
     def _count(self, table: FromClause, *conditions: Any) -> int:
         query = select(func.count()).select_from(table).where(*conditions)
         return self._connection.execute(query).scalar_one()
+
+
+def _stack(blobs: Sequence[bytes]) -> Vectors:
+    return np.frombuffer(b"".join(blobs), "<f2").reshape(len(blobs), -1)
 
 
 def _record(id: int, own_id: str | None, *fields: Any) -> Record:

@@ -1,18 +1,27 @@
-"""Nearest texts: an immutable base index, plus an exact index of what changed since."""
+"""Nearest texts: an immutable base index, plus an exact list of what changed since."""
 
+import threading
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
+import faiss
 import numpy as np
+from numpy.typing import NDArray
 
 from dedup_indexer import base_file
-from dedup_indexer.base_file import Base
-from dedup_indexer.exact import ExactIndex
-from dedup_indexer.reader import Change, Ids, Reader, Vectors
+from dedup_indexer.base import Base
+from dedup_indexer.neighbours import REFINED, Neighbours, recalls_on_gpu
+from dedup_indexer.reader import Change, Reader
+from dedup_indexer.records import Ids, ModelStamp, Vectors
 
-# The base is rebuilt once more texts than this, and than a tenth of it, have come or gone.
-MOST_CHANGES = 1000
+# A writer renews the base after any removal, so that the file keeps nothing of a removed text,
+# and once more texts have come than this and than a hundredth of it.
+MOST_ADDED = 1000
+# A search bears twice as many, and this many removals, so that it seldom waits for a renewal.
+MOST_REMOVED = 200
 
 
 @dataclass(frozen=True)
@@ -21,51 +30,131 @@ class Snapshot:
 
     change: Change
     base: Base
-    added: ExactIndex
+    added_ids: Ids
+    added: NDArray[np.float32]
     removed: Ids
 
-    def nearest(self, queries: Vectors, k: int) -> Ids:
-        """The ids of the k nearest texts for each query, or of all texts if there are fewer."""
-        old = self.base.index.nearest(queries, k, without=self.removed)
-        new = self.added.nearest(queries, k)
-        cosines, ids = np.hstack([old[0], new[0]]), np.hstack([old[1], new[1]])
-        return np.take_along_axis(ids, np.lexsort((ids, -cosines))[:, :k], 1)
+    def nearest(self, reader: Reader, queries: Vectors, k: int) -> list[list[int]]:
+        """The ids of the k nearest texts for each query, or of as many as it finds."""
+        depth = (k if self.base.exact else REFINED * k) + len(self.removed)
+        cosines, ids = self.base.search(queries, depth)
+        ids[np.isin(ids, self.removed)] = -1
+        if not self.base.exact:
+            cosines = _true_cosines(reader.vectors, queries, ids)
+        if len(self.added):
+            exact = queries.astype(np.float32), self.added, k, faiss.METRIC_INNER_PRODUCT
+            new_cosines, rows = faiss.knn(*exact)
+            new_ids = np.where(rows < 0, -1, self.added_ids[rows])
+            cosines, ids = np.hstack([cosines, new_cosines]), np.hstack([ids, new_ids])
+        best = np.take_along_axis(ids, np.lexsort((ids, -cosines, ids < 0))[:, :k], 1)
+        return [[id for id in row if id >= 0] for row in best.tolist()]
 
 
 class Recall:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._latest: Snapshot | None = None
+        self._turn = threading.Lock()  # so that many searches do not all build one base
 
-    def snapshot(self, reader: Reader, model_hash: str, dimensions: int) -> Snapshot:
-        """The vectors that `reader` sees. Rebuilds the file if it cannot serve."""
-        change, latest = reader.last_change(), self._latest
-        if latest and latest.change == change:
+    def snapshot(self, reader: Reader, model: ModelStamp, device: str) -> Snapshot:
+        """The vectors that `reader` sees. Renews the file if it cannot serve."""
+        change = reader.last_change()
+        if (latest := self._latest) and latest.change == change:
             return latest
-        base = latest and latest.base
-        if not (base and _serves(base, reader, model_hash)):
-            base = base_file.load(self.path)
-        if not (base and _serves(base, reader, model_hash)):
-            base = Base(model_hash, change, _index_after(0, reader, dimensions))
-            # It is only a cache: in a read-only folder, search goes on from memory.
-            with suppress(OSError):
-                base_file.save(base, self.path)
-        added = _index_after(base.last_id, reader, dimensions)
-        self._latest = latest = Snapshot(
-            change, base, added, reader.texts_removed_after(base.change)
-        )
-        return latest
+
+        def serves(base: Base) -> bool:
+            return _is_fresh(base, reader, leeway=2, removals=MOST_REMOVED)
+
+        with self._turn:
+            latest = self._latest
+            if latest and _precedes(latest.base, reader, model.hash) and serves(latest.base):
+                base = latest.base
+            elif recalls_on_gpu(device):
+                base = _GpuBase.build(reader, model.hash, model.dimensions)
+            else:
+                base = self._from_file(reader, model, serves)
+            self._latest = latest = _catch_up(base, latest, reader, change)
+            return latest
+
+    def renew(self, reader: Reader, model: ModelStamp) -> None:
+        """Bring the file up to date after a write. Searches go on meanwhile."""
+
+        def serves(base: Base) -> bool:
+            return _is_fresh(base, reader, leeway=1, removals=0)
+
+        latest = self._latest
+        if not (latest and _precedes(latest.base, reader, model.hash) and serves(latest.base)):
+            base = self._from_file(reader, model, serves)
+            if not (latest and isinstance(latest.base, _GpuBase)):
+                self._latest = _catch_up(base, None, reader, reader.last_change())
+
+    def _from_file(self, reader: Reader, model: ModelStamp, serves: Callable[[Base], bool]) -> Base:
+        base = base_file.load(self.path)
+        if not (base and _precedes(base, reader, model.hash)):
+            base = Base.build(reader, model.hash, model.dimensions)
+        elif serves(base):
+            return base
+        else:
+            base = base.caught_up(reader)
+        # It is only a cache: in a read-only folder, search goes on from memory.
+        with suppress(OSError):
+            base_file.save(base, self.path)
+        return base
 
 
-def _serves(base: Base, reader: Reader, model_hash: str) -> bool:
-    if base.model_hash != model_hash or not reader.has_change(base.change):
-        return False
-    changed = reader.count_texts_after(base.last_id) + len(reader.texts_removed_after(base.change))
-    return changed <= max(MOST_CHANGES, len(base.index.ids) // 10)
+class _GpuBase(Base):
+    """Exact, and never saved: the file stays one that any machine can search."""
+
+    @classmethod
+    def build(cls, reader: Reader, model_hash: str, dimensions: int) -> Base:
+        neighbours, last_id = Neighbours.exact(dimensions, on_gpu=True), 0
+        for ids, vectors in reader.vectors_after(0):
+            neighbours.add(ids, vectors)
+            last_id = int(ids[-1])
+        return cls(model_hash, reader.last_change(), last_id, neighbours)
+
+    @property
+    def exact(self) -> bool:
+        return True
+
+    def search(self, queries: Vectors, k: int) -> Any:
+        return self.index.nearest(queries, k)
 
 
-def _index_after(last_id: int, reader: Reader, dimensions: int) -> ExactIndex:
-    index = ExactIndex.empty(dimensions)
-    for ids, vectors in reader.vectors_after(last_id):
-        index.add(ids, vectors)
-    return index
+def _precedes(base: Base, reader: Reader, model_hash: str) -> bool:
+    return base.model_hash == model_hash and reader.has_change(base.change)
+
+
+def _is_fresh(base: Base, reader: Reader, leeway: int, removals: int) -> bool:
+    most_added = leeway * max(MOST_ADDED, base.last_id // 100)
+    few_removed = len(reader.texts_removed_after(base.change)) <= removals
+    return few_removed and reader.count_texts_after(base.last_id) <= most_added
+
+
+def _catch_up(base: Base, earlier: Snapshot | None, reader: Reader, change: Change) -> Snapshot:
+    """Reads only the vectors that neither the base nor the earlier snapshot has."""
+    parts = []
+    if (
+        earlier
+        and earlier.base is base
+        and len(earlier.added)
+        and reader.has_change(earlier.change)
+    ):
+        parts.append((earlier.added_ids, earlier.added))
+    after = int(parts[0][0][-1]) if parts else base.last_id
+    parts += [(ids, vectors.astype(np.float32)) for ids, vectors in reader.vectors_after(after)]
+    nothing = np.empty(0, np.int64), np.empty(0, np.float32)
+    ids, vectors = map(np.concatenate, zip(*parts or [nothing], strict=True))
+    removed = reader.texts_removed_after(base.change)
+    present = ~np.isin(ids, removed)
+    return Snapshot(change, base, ids[present], vectors[present], removed[removed <= base.last_id])
+
+
+def _true_cosines(fetch: Callable[[Ids], Vectors], queries: Vectors, ids: Ids) -> Any:
+    """The file holds only compact codes, and the database the vectors."""
+    cosines = np.zeros(ids.shape, np.float32)
+    if len(distinct := np.unique(ids[ids >= 0])):
+        vectors = fetch(distinct).astype(np.float32)
+        for row, places in enumerate(np.searchsorted(distinct, ids)):
+            cosines[row] = vectors[places] @ queries[row].astype(np.float32)
+    return cosines

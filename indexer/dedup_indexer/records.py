@@ -1,10 +1,17 @@
 """What the store holds, as plain values."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+
+if TYPE_CHECKING:  # `dedup --help` imports this module
+    import numpy as np
+    from numpy.typing import NDArray
+
+Ids: TypeAlias = "NDArray[np.int64]"
+Vectors: TypeAlias = "NDArray[np.float16]"
 
 
-@dataclass(frozen=True, slots=True)
-class Row:
+class Row(NamedTuple):
     """A question on its way into the store."""
 
     text: str
@@ -46,3 +53,4 @@ class ModelStamp:
 
     hash: str
     location: str
+    dimensions: int

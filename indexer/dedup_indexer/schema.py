@@ -19,7 +19,7 @@ FORMAT_VERSION = 1
 metadata = MetaData()
 _Id = BigInteger().with_variant(Integer, "sqlite")  # SQLite only counts up an INTEGER key
 
-# The keys are "format", "model_hash" and "model_location".
+# The keys are "format", "model_hash", "model_location" and "dimensions".
 settings = Table(
     "dedup_settings",
     metadata,
@@ -29,7 +29,7 @@ settings = Table(
 
 # Ids only grow, so the texts that a FAISS file lacks are those past its last id.
 texts = Table(
-    "texts",
+    "dedup_texts",
     metadata,
     Column("id", _Id, primary_key=True),
     Column("digest", LargeBinary, nullable=False, unique=True),
@@ -39,7 +39,7 @@ texts = Table(
 )
 
 sources = Table(
-    "sources",
+    "dedup_sources",
     metadata,
     Column("id", _Id, primary_key=True),
     Column("name", Text, nullable=False, unique=True),
@@ -47,7 +47,7 @@ sources = Table(
 )
 
 records = Table(
-    "records",
+    "dedup_records",
     metadata,
     Column("id", _Id, primary_key=True),
     Column("text_id", ForeignKey(texts.c.id), nullable=False, index=True),
@@ -63,7 +63,7 @@ records = Table(
 )
 
 verdicts = Table(
-    "verdicts",
+    "dedup_verdicts",
     metadata,
     Column("id", _Id, primary_key=True),
     Column("digest", LargeBinary, nullable=False, unique=True),
@@ -75,7 +75,7 @@ verdicts = Table(
 
 # One row for each write. After a restore the numbers repeat, and the tokens do not.
 changes = Table(
-    "changes",
+    "dedup_changes",
     metadata,
     Column("sequence", _Id, primary_key=True),
     Column("token", Text, nullable=False),

@@ -3,19 +3,23 @@
 import json
 import secrets
 from collections import defaultdict, deque
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
-from sqlalchemy import Connection, bindparam, delete, exists, func, insert, select, update
+from sqlalchemy import Connection, Table, bindparam, delete, exists, func, insert, select, update
 
-from dedup_indexer.reader import Reader, Vectors, chunks
-from dedup_indexer.records import Changes, ModelStamp, Row
+from dedup_indexer.reader import Reader, chunks
+from dedup_indexer.records import Changes, ModelStamp, Row, Vectors
 from dedup_indexer.schema import changes, digest, records, settings, sources, texts, verdicts
 
-Encode = Callable[[Sequence[str]], Vectors]
+Encode = Callable[[Sequence[str]], Iterable[Vectors]]  # in blocks, so that few are held at once
+InsertRows = Callable[[Connection, Table, Sequence[str], Sequence[tuple[Any, ...]]], None]
 
 _ROW_FIELDS = ("text", "line", "sheet", "entry", "answer", "own_id")
+_row_values = attrgetter(*_ROW_FIELDS)
+_likeness = attrgetter("text", "sheet", "entry", "answer")
 
 
 class Revision(NamedTuple):
@@ -28,10 +32,12 @@ class Revision(NamedTuple):
 
 
 class Writer(Reader):
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: Connection, insert_rows: InsertRows) -> None:
         super().__init__(connection)
+        self._insert_rows = insert_rows
         self._added = self._removed = self._unchanged = self._encoded = 0
         self._loosened_texts: set[int] = set()
+        self.has_erased = False  # a user's text, of which no trace should stay
 
     def tally(self) -> Changes:
         counts = self._added, self._removed, self._unchanged, self._encoded
@@ -42,7 +48,11 @@ class Writer(Reader):
         old = self.model()
         if old == model:
             return
-        values = {"model_hash": model.hash, "model_location": model.location}
+        values = {
+            "model_hash": model.hash,
+            "model_location": model.location,
+            "dimensions": str(model.dimensions),
+        }
         self._connection.execute(delete(settings).where(settings.c.key.in_(values)))
         self._connection.execute(insert(settings).values(list(values.items())))
         if old and old.hash != model.hash:
@@ -65,15 +75,24 @@ class Writer(Reader):
         query = query.where(sources.c.name == source).order_by(records.c.position)
         if sheets:
             query = query.where(records.c.sheet.in_(sheets))
-        unclaimed = {record.id: record for record in self._connection.execute(query)}
         kept: dict[int, Any] = {}
+        unclaimed = {}
+        in_step = True
+        for position, record in enumerate(r for rows in self._in_blocks(query) for r in rows):
+            in_step = (
+                in_step and position < len(rows) and _likeness(record) == _likeness(rows[position])
+            )
+            if in_step:
+                kept[position] = record
+            else:
+                unclaimed[record.id] = record
         # Closest likeness first, so that equal lines and respelled ones keep their own ids.
-        for fields in (("text", "sheet", "entry", "answer"), ("text",), ("normal",)):
-            waiting: dict[tuple[Any, ...], deque[int]] = defaultdict(deque)
+        for key in (_likeness, attrgetter("text"), attrgetter("normal")):
+            waiting: dict[Any, deque[int]] = defaultdict(deque)
             for id, record in unclaimed.items():
-                waiting[_values(record, fields)].append(id)
+                waiting[key(record)].append(id)
             for position, row in enumerate(rows if waiting else ()):
-                if position not in kept and (ids := waiting.get(_values(row, fields))):
+                if position not in kept and (ids := waiting.get(key(row))):
                     kept[position] = unclaimed.pop(ids.popleft())
         return Revision(source, rows, kept, list(unclaimed.values()))
 
@@ -81,9 +100,10 @@ class Writer(Reader):
         source, rows, kept, dropped = revision
         self._delete(dropped)
         altered = (
-            {"key": record.id, "position": position, **_fields(rows[position])}
+            dict(zip(_ROW_FIELDS, values, strict=True), key=record.id, position=position)
             for position, record in kept.items()
-            if (record.position, _fields(record)) != (position, _fields(rows[position]))
+            if (values := _row_values(rows[position])) != _row_values(record)
+            or record.position != position
         )
         self._each(update(records).where(records.c.id == bindparam("key")), altered)
         self._unchanged += len(kept)
@@ -116,7 +136,8 @@ class Writer(Reader):
         self._connection.execute(insert(verdicts), values)
 
     def remove_verdict(self, a: str, b: str) -> None:
-        self._connection.execute(delete(verdicts).where(verdicts.c.digest == _pair_digest(a, b)))
+        statement = delete(verdicts).where(verdicts.c.digest == _pair_digest(a, b))
+        self.has_erased |= bool(self._connection.execute(statement).rowcount)
 
     def finish(self) -> None:
         """Drop the texts that no record uses any more, and log the write."""
@@ -132,19 +153,17 @@ class Writer(Reader):
 
     def _insert(self, source: str, rows: dict[int, Row], encode: Encode) -> None:
         normals = dict.fromkeys(row.normal for row in rows.values())
-        ids = self.text_ids(normals)
+        last_id = self._connection.scalar(select(func.max(texts.c.id))) or 0
+        ids = self.text_ids(normals) if last_id else {}
         new = [normal for normal in normals if normal not in ids]
-        encoded = zip(new, self._encode(new, encode), strict=True)
-        self._each(
-            insert(texts), ({"digest": digest(n), "normal": n, "vector": v} for n, v in encoded)
-        )
-        ids |= self.text_ids(new)
+        encoded = zip(map(digest, new), new, self._encode(new, encode), strict=True)
+        self._insert_all(texts, ("digest", "normal", "vector"), encoded)
+        # There is one writer at a time, so the new ids are in the order of the new texts.
+        given = select(texts.c.id).where(texts.c.id > last_id).order_by(texts.c.id)
+        ids.update(zip(new, self._connection.scalars(given).all(), strict=True))
         source_id = self._source_id(source)
-        values = (
-            {"text_id": ids[row.normal], "source_id": source_id, "position": i, **_fields(row)}
-            for i, row in rows.items()
-        )
-        self._each(insert(records), values)
+        values = ((ids[row.normal], source_id, i, *_row_values(row)) for i, row in rows.items())
+        self._insert_all(records, ("text_id", "source_id", "position", *_ROW_FIELDS), values)
         self._added += len(rows)
 
     def _delete(self, doomed: Sequence[Any]) -> None:
@@ -152,10 +171,12 @@ class Writer(Reader):
             self._connection.execute(delete(records).where(records.c.id.in_(part)))
         self._loosened_texts.update(record.text_id for record in doomed)
         self._removed += len(doomed)
+        self.has_erased |= bool(doomed)
 
-    def _encode(self, normals: Sequence[str], encode: Encode) -> Iterable[bytes]:
+    def _encode(self, normals: Sequence[str], encode: Encode) -> Iterator[bytes]:
         self._encoded += len(normals)
-        return (vector.tobytes() for vector in encode(normals).astype("<f2", copy=False))
+        for block in encode(normals):
+            yield from (vector.tobytes() for vector in block.astype("<f2", copy=False))
 
     def _source_id(self, name: str) -> int:
         query = select(sources.c.id).where(sources.c.name == name)
@@ -167,17 +188,13 @@ class Writer(Reader):
         query = select(func.max(column)).join(sources).where(sources.c.name == source)
         return self._connection.scalar(query) or 0
 
+    def _insert_all(self, table: Table, columns: Sequence[str], rows: Iterable[Any]) -> None:
+        for part in chunks(rows, 2000):
+            self._insert_rows(self._connection, table, columns, part)
+
     def _each(self, statement: Any, values: Iterable[dict[str, Any]]) -> None:
         for part in chunks(values):
             self._connection.execute(statement, part)
-
-
-def _values(row: Any, fields: Sequence[str]) -> tuple[Any, ...]:
-    return tuple(getattr(row, field) for field in fields)
-
-
-def _fields(row: Any) -> dict[str, Any]:
-    return {field: getattr(row, field) for field in _ROW_FIELDS}
 
 
 def _pair_digest(a: str, b: str) -> bytes:

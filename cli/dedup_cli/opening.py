@@ -1,0 +1,16 @@
+"""An index, as a command opens it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import dedup
+from dedup_cli.terminal import progress_bar
+
+
+@contextmanager
+def open_index(db: str, model: str | None, device: dedup.Device) -> Iterator["dedup.Index"]:
+    with (
+        progress_bar() as progress,
+        dedup.Index(db, model=model, device=device, progress=progress) as index,
+    ):
+        yield index

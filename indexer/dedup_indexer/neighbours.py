@@ -1,0 +1,95 @@
+"""A growing set of vectors in memory, for jobs that compare a whole corpus with itself."""
+
+import threading
+from functools import cache
+from typing import Any, Protocol
+
+import faiss
+import numpy as np
+from numpy.typing import NDArray
+
+from dedup_indexer import partition
+from dedup_indexer.partition import Fetch, empty_index
+from dedup_indexer.records import Ids
+
+Cosines = NDArray[np.float32]
+
+REFINED = 3  # times k: the candidates from compact codes whose true cosines are compared
+GPU_DEEPEST = 2048  # FAISS refuses a larger k on a GPU
+
+
+class Neighbourhood(Protocol):
+    @property
+    def is_exact(self) -> bool:
+        """If not, it may miss a neighbour. The cosines that it gives are true either way."""
+
+    def add(self, ids: Ids, vectors: NDArray[Any]) -> None: ...
+
+    def nearest(self, queries: NDArray[Any], k: int) -> tuple[Cosines, Ids]:
+        """[queries, k] each, nearest first. Where there are too few, the id is -1."""
+
+
+class Neighbours:
+    def __init__(self, empty: Any, on_gpu: bool = False) -> None:
+        """`empty` comes from `empty_index`. Only an exact one can be on a GPU."""
+        self._index = empty
+        self.is_exact = isinstance(empty, faiss.IndexFlat)
+        if not self.is_exact:
+            halves = faiss.ScalarQuantizer.QT_fp16
+            whole = faiss.IndexScalarQuantizer(empty.d, halves, faiss.METRIC_INNER_PRODUCT)
+            self._index = faiss.IndexRefine(empty, whole)
+            self._index.k_factor = REFINED
+        self._gpu = _GpuCopy(empty) if on_gpu else None
+        self._ids = np.empty(0, np.int64)
+
+    @classmethod
+    def exact(cls, dimensions: int, on_gpu: bool = False) -> "Neighbours":
+        return cls(faiss.IndexFlatIP(dimensions), on_gpu)
+
+    @classmethod
+    def suiting(cls, count: int, fetch: Fetch, dimensions: int, device: str) -> "Neighbours":
+        """Empty, and ready for some or all of the vectors that have the numbers under `count`."""
+        if recalls_on_gpu(device):
+            return cls.exact(dimensions, on_gpu=True)
+        return cls(empty_index(np.arange(count), fetch, dimensions))
+
+    def add(self, ids: Ids, vectors: NDArray[Any]) -> None:
+        for index in filter(None, [self._index, self._gpu]):
+            index.add(vectors.astype(np.float32))
+        self._ids = np.concatenate([self._ids, ids])
+
+    def nearest(self, queries: NDArray[Any], k: int) -> tuple[Cosines, Ids]:
+        index = self._gpu if self._gpu and k <= GPU_DEEPEST else self._index
+        cosines, rows = index.search(queries.astype(np.float32), k)
+        return cosines, np.where(rows < 0, -1, self._ids[rows]) if len(self._ids) else rows
+
+
+def recalls_on_gpu(device: str) -> bool:
+    return device == "cuda" and bool(faiss.get_num_gpus())  # faiss-cpu counts none
+
+
+def kind_of_search(count: int, device: str) -> str:
+    if recalls_on_gpu(device):
+        return "exact on the GPU"
+    return "exact" if count <= partition.EXACT_UP_TO else "approximate"
+
+
+class _GpuCopy:
+    _turn = threading.Lock()  # a GPU's resources serve one thread at a time
+
+    def __init__(self, index: Any) -> None:
+        with self._turn:
+            self._index = faiss.index_cpu_to_gpu(_gpu_resources(), 0, index)
+
+    def add(self, vectors: NDArray[np.float32]) -> None:
+        with self._turn:
+            self._index.add(vectors)
+
+    def search(self, queries: NDArray[np.float32], k: int) -> Any:
+        with self._turn:
+            return self._index.search(queries, k)
+
+
+@cache
+def _gpu_resources() -> Any:
+    return faiss.StandardGpuResources()

@@ -1,0 +1,112 @@
+"""The store in a SQLite file."""
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import URL, Connection, Table, create_engine
+from sqlalchemy.exc import DBAPIError
+
+from dedup_indexer.database import Database, StoreError
+
+LOCK_SECONDS = 60  # a reader waits only while another program recovers or closes the file
+TURN_MILLISECONDS = 1000  # Ctrl-C cannot end SQLite's wait, so a writer waits in short turns
+
+
+class SqliteDatabase(Database):
+    def __init__(self, path: Path) -> None:
+        self.name = str(path)
+        self.path = path.absolute()
+        self.folder = path.resolve().parent
+        self.cache = Path(f"{path.resolve()}.faiss")
+        # We send BEGIN ourselves: Python's sqlite3 leaves reads and CREATE outside transactions.
+        self._engine = create_engine(
+            URL.create("sqlite", database=str(self.path)),
+            connect_args={"timeout": LOCK_SECONDS, "isolation_level": None},
+            max_overflow=-1,
+        )
+
+    def _check_place(self, create: bool) -> None:
+        if self.path.is_file():
+            return
+        if self.path.is_dir():
+            raise StoreError(f"{self.name} is a folder. Name a file, such as dedup.db.")
+        if not create:
+            raise self._missing()
+        if not self.path.parent.is_dir():
+            raise StoreError(
+                f"The folder {Path(self.name).parent} does not exist. Create it first."
+            )
+
+    def _tables(self, connection: Connection) -> Sequence[str]:
+        query = "SELECT name FROM sqlite_master WHERE type = 'table'"
+        return connection.exec_driver_sql(query).scalars().all()
+
+    def _begin_reading(self, connection: Connection) -> None:
+        connection.exec_driver_sql("BEGIN")
+
+    def _begin_writing(self, connection: Connection) -> bool:
+        try:
+            self._briefly(
+                connection,
+                "PRAGMA page_size = 16384",  # of a new file: less is wasted around the vectors
+                "PRAGMA journal_mode = WAL",  # readers need not wait
+                "PRAGMA cache_size = -100000",  # in kB
+                "PRAGMA secure_delete = ON",
+                "BEGIN IMMEDIATE",
+            )
+        except DBAPIError as error:
+            if _code(error).startswith("SQLITE_BUSY"):
+                return False
+            raise
+        return True
+
+    def _insert_rows(
+        self, connection: Connection, table: Table, columns: Sequence[str], rows: Sequence[Any]
+    ) -> None:
+        # Straight to the driver: SQLAlchemy's work on each row would double the time.
+        names, marks = ", ".join(columns), ", ".join("?" * len(columns))
+        connection.exec_driver_sql(
+            f"INSERT INTO {table.name} ({names}) VALUES ({marks})", list(rows)
+        )
+
+    def _wipe(self, connection: Connection) -> None:
+        # The write is safe already. If a long reader is in the way, the log goes when it closes.
+        with suppress(DBAPIError):
+            self._briefly(connection, "PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def _briefly(self, connection: Connection, *statements: str) -> None:
+        connection.exec_driver_sql(f"PRAGMA busy_timeout = {TURN_MILLISECONDS}")
+        try:
+            for statement in statements:
+                connection.exec_driver_sql(statement).close()
+        finally:
+            connection.exec_driver_sql(f"PRAGMA busy_timeout = {1000 * LOCK_SECONDS}")
+
+    def _explain(self, error: DBAPIError) -> StoreError:
+        code = _code(error)
+        if code == "SQLITE_NOTADB":
+            return self._not_ours()
+        if code.startswith("SQLITE_BUSY"):
+            return StoreError(f"Another program has locked {self.name}. Try again later.")
+        if code.startswith("SQLITE_CORRUPT"):
+            return StoreError(
+                f"{self.name} is damaged. Restore a backup, or index into a new file."
+            )
+        if code.startswith("SQLITE_READONLY") or not os.access(self.folder, os.W_OK):
+            return StoreError(
+                f"{self.name} or its folder is read-only, and SQLite writes there even to read. "
+                "Change the permissions, or copy the index to another folder."
+            )
+        if code.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
+            return StoreError(
+                f"The disk of {self.name} is full or failing ({error.orig}). "
+                "The index is as it was. Make room, and try again."
+            )
+        return StoreError(f"Cannot use {self.name}: {error.orig}.")
+
+
+def _code(error: DBAPIError) -> str:
+    return getattr(error.orig, "sqlite_errorname", "")

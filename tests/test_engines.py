@@ -1,0 +1,101 @@
+"""The fast ways to run the network, each against the plain torch network."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+import dedup
+from dedup.devices import choose_device
+from dedup.model import matcher as matchers
+from dedup.model.folder import ModelFiles
+from dedup.model.loading import load_model, model_folder
+from dedup.model.readings import Readings
+from dedup.model.torch_engine import TorchEngine, load_network
+from dedup.text import normalise
+from tests.conftest import run, run_json, write
+
+torch.set_num_threads(1)
+
+
+def in_torch(model):
+    """What `--device cuda` runs, here on the processor."""
+    files, _ = ModelFiles.read(model_folder(model.location))
+    return replace(model, matcher=replace(model.matcher, engine=TorchEngine(load_network(files))))
+
+
+def assert_onnx_matches_torch(model, corpus):
+    plain = in_torch(model).matcher
+    a = [normalise(text) for text in [*corpus, "改", "😀", "很长的问题" * 30]]
+    b = a[1:] + a[:1]
+    # One at a time, the reference has no padding.
+    vectors = np.vstack([plain.encode([text]) for text in a]).astype(np.float32)
+    cosines = np.hstack([plain.rerank([x], [y]) for x, y in zip(a, b, strict=True)])
+    assert (model.matcher.encode(a) * vectors).sum(1).min() > 0.998
+    errors = np.abs(model.matcher.rerank(a, b) - cosines)
+    assert errors.mean() < 0.005
+    assert errors.max() < 0.03
+
+
+def close_pairs(model, texts):
+    vectors = model.matcher.encode(texts).astype(np.float32)
+    return texts, [texts[row] for row in np.argsort(-vectors @ vectors.T)[:, 8]]
+
+
+def assert_agree_at_the_threshold(model, other, texts):
+    pairs = close_pairs(model, texts)
+    ours, theirs = model.scores(*pairs) >= 0.85, other.scores(*pairs) >= 0.85
+    assert 0.1 < ours.mean() < 0.9
+    assert (ours == theirs).mean() >= 0.99
+
+
+def test_the_bundled_graphs_match_the_torch_network(model, corpus):
+    assert_onnx_matches_torch(model, corpus)
+
+
+def test_integers_and_floats_agree_at_the_threshold(model, many):
+    assert_agree_at_the_threshold(model, in_torch(model), many)
+
+
+@pytest.mark.parametrize("capacity", [0, 300, 100_000])
+def test_remembered_states_change_no_cosine(model, many, monkeypatch, capacity):
+    a, b = close_pairs(model, many[:120])
+    alone = np.hstack([model.matcher.rerank([x], [y]) for x, y in zip(a, b, strict=True)])
+    monkeypatch.setattr(matchers, "CHARACTERS_AT_ONCE", 200)
+    remembering = replace(model.matcher, readings=Readings(capacity))
+    for _ in range(2):
+        assert remembering.rerank(a, b) == pytest.approx(alone, abs=0.0005)
+
+
+def test_skipping_hopeless_contrasts_changes_no_score_that_counts(model, many):
+    pairs = close_pairs(model, many[:500])
+    plain, quick = model.scores(*pairs), model.scores_from(0.85, *pairs)
+    assert (quick > plain).any()
+    assert np.where(quick >= 0.85, quick, 0).tolist() == np.where(plain >= 0.85, plain, 0).tolist()
+
+
+@pytest.mark.skipif(choose_device("auto") == "cuda", reason="needs a machine without CUDA")
+def test_without_cuda_auto_is_the_processor_and_cuda_is_a_clear_error(index):
+    index.add(["怎么退款"])
+    assert "Device: cpu. Search is exact." in run("status").stdout
+    assert "no CUDA" in run("query", "问", "--device", "cuda", status=1).stderr
+    with pytest.raises(dedup.InputError, match="no CUDA"):
+        dedup.train([write("pairs.tsv", "甲\t乙\t1")], "mine", device="cuda")
+    with pytest.raises(dedup.InputError, match="auto, cpu, cuda"):
+        dedup.score("甲", "乙", device="gpu")
+
+
+@pytest.mark.gpu
+def test_a_gpu_agrees_with_the_processor_at_the_threshold(model, many):
+    assert_agree_at_the_threshold(model, load_model(device="cuda"), many)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(("builder", "user"), [("cpu", "cuda"), ("cuda", "cpu")])
+def test_an_index_built_on_one_device_opens_on_the_other(corpus, builder, user):
+    run("index", write("corpus.txt", *corpus), "--device", builder)
+    assert run_json("status", "--device", user)[0]["device"] == user
+    (answer,) = run_json("query", corpus[0], "-k", 1000, "--device", user)
+    assert (answer["matches"][0]["score"], len(answer["matches"])) == (1, len(corpus))
+    assert run_json("find-duplicates", "--device", user)

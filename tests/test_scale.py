@@ -1,0 +1,97 @@
+"""Approximate search against exact search, with the switch lowered to a few hundred texts."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import dedup
+from dedup import keepers
+from dedup.model.matcher import NetworkMatcher
+from dedup_indexer import base_file, partition, recall
+from dedup_indexer.reader import Change
+from dedup_indexer.sqlite import SqliteDatabase
+
+
+@pytest.fixture
+def approximate(monkeypatch):
+    monkeypatch.setattr(partition, "EXACT_UP_TO", 300)
+    monkeypatch.setattr(partition, "PROBES", 24)
+    monkeypatch.setattr(recall, "MOST_ADDED", 50)
+    monkeypatch.setattr(keepers, "BLOCK", 256)
+
+
+def base():
+    return base_file.load(Path("dedup.db.faiss"))
+
+
+def share_of_nearest_found(index, model, texts, queries):
+    cosines = model.matcher.encode(queries).astype(np.float32) @ model.matcher.encode(texts).T
+    answers = index.query_many(queries, k=10, rerank=False)
+    assert {match.text for answer in answers for match in answer.matches} <= set(texts)
+    pairs = zip(np.argsort(-cosines)[:, :10], answers, strict=True)
+    return np.mean([texts[i] in {m.text for m in a.matches} for row, a in pairs for i in row])
+
+
+def test_the_index_switches_retrains_and_switches_back_by_itself(approximate, index, model, many):
+    queries = [f"想问{text}" for text in many[:60]]
+    index.add(many[:300])
+    assert (index.status().search, base().exact) == ("exact", True)
+    index.add(many[300:400])
+    cells = base().index.nlist
+    index.add(many[400:600])
+    assert (index.status().search, base().index.nlist) == ("approximate", cells)
+    index.add(many[600:1500])
+    index.add(many[1500:1530])
+    assert (base().index.nlist > cells, base().index.ntotal) == (True, 1500)
+    assert share_of_nearest_found(index, model, many[:1530], queries) > 0.97
+
+    index.remove(*range(1, 1531, 3))
+    left = [text for number, text in enumerate(many[:1530]) if number % 3]
+    assert base().index.ntotal == len(left)
+    with dedup.Index() as reopened:
+        assert share_of_nearest_found(reopened, model, left, queries) > 0.97
+    index.remove(*(id for id in range(300, 1531) if id % 3 != 1))
+    assert base().exact
+
+
+@pytest.mark.parametrize("on_gpu", [False, True])
+def test_a_search_does_without_a_renewal_after_a_few_changes(
+    approximate, index, model, many, monkeypatch, on_gpu
+):
+    """The GPU's own calls are left out, so its base runs on the processor."""
+    monkeypatch.setattr(recall, "recalls_on_gpu", lambda device: on_gpu)
+    monkeypatch.setattr("dedup_indexer.neighbours._GpuCopy", lambda index: None)
+    index.add(many[:500])
+    index.query("问")
+    with SqliteDatabase(Path("dedup.db")).write() as writer:  # a writer that died before renewing
+        found = writer.find_records(map(str, range(1, 41)), None)
+        writer.remove_records(record for (record,) in found.values())
+    assert share_of_nearest_found(index, model, many[40:500], many[:40]) > 0.97
+    assert base().change == Change(1, base().change.token)
+
+
+def test_approximate_groups_are_nearly_the_exact_ones_and_always_the_same(index, many, request):
+    def pairs():
+        return {(g.keep.id, m.id) for g in index.find_duplicates() for m in g.duplicates}
+
+    index.add(many)
+    exact = pairs()
+    request.getfixturevalue("approximate")
+    found = pairs()
+    assert len(found & exact) >= 0.98 * len(exact) > 500
+    assert pairs() == found
+
+
+@pytest.mark.parametrize("template", ["订单{}什么时候发货", "请问怎么申请退款{}"])
+def test_a_template_costs_a_bounded_number_of_pairs_for_each_line(index, monkeypatch, template):
+    sizes, rerank = [], NetworkMatcher.rerank
+
+    def counting(self, a, *rest, **options):
+        sizes.append(len(a))
+        return rerank(self, a, *rest, **options)
+
+    monkeypatch.setattr(NetworkMatcher, "rerank", counting)
+    index.add([template.format(number) for number in range(10_000, 11_200)])
+    index.find_duplicates()
+    assert 0 < sum(sizes) <= 2 * keepers.CANDIDATES * 1200
