@@ -1,0 +1,54 @@
+"""How many of exact search's duplicate pairs a run of `find-duplicates` has found."""
+
+import json
+from contextlib import closing
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+
+import dedup
+from dedup.defaults import THRESHOLD
+from dedup.grouping import turn_order
+from dedup.keepers import CANDIDATES
+from dedup.progress import silent
+from dedup.store import Store
+from dedup.wordings import Wordings
+from dedup_indexer import partition
+
+SAMPLE = 4000
+
+
+def whole_run(db: Path, groups: Path) -> float:
+    """Against a second run with exact search. One missed pair may change later ones too."""
+    found = _keepers(groups)
+    with patch.object(partition, "EXACT_UP_TO", 1 << 62), dedup.Index(db, device="cpu") as index:
+        exact = index.find_duplicates()
+    return float(np.mean([found.get(m.id) == g.keep.id for g in exact for m in g.duplicates]))
+
+
+def sample(db: Path, groups: Path) -> float:
+    """For sampled texts, against plain exact search among the keepers that came before them."""
+    found, agreed = _keepers(groups), []
+    with closing(Store(db, None, "cpu", silent)) as store, store.searching() as view:
+        wordings, model = Wordings.of_index(view), view.model
+        order, heads = turn_order(wordings, "frequent")
+        ids = [wordings.records[heads[wording]].id for wording in order]
+        vectors = wordings.vectors_of(order)
+        kept = np.flatnonzero([id not in found for id in ids])
+        kept_vectors = vectors(kept).astype(np.float32)
+        texts = np.random.default_rng(0).choice(len(order), min(SAMPLE, len(order)), replace=False)
+        for part in np.array_split(texts, 40):
+            for text, cosines in zip(part, vectors(part) @ kept_vectors.T, strict=True):
+                close = np.flatnonzero((cosines >= model.recall_floor(THRESHOLD)) & (kept < text))
+                nearest = kept[close[np.argsort(-cosines[close])[:CANDIDATES]]]
+                others = [wordings.keys[order[other]] for other in nearest]
+                scores = model.scores([wordings.keys[order[text]]] * len(others), others)
+                agreed += [found.get(ids[text]) == ids[k] for k in nearest[scores >= THRESHOLD][:1]]
+    return float(np.mean(agreed))
+
+
+def _keepers(groups: Path) -> dict[int | str, int]:
+    with groups.open(encoding="utf-8") as lines:
+        parsed = map(json.loads, lines)
+        return {m["id"]: group["keep"]["id"] for group in parsed for m in group["duplicates"]}

@@ -1,0 +1,92 @@
+"""The jobs of the speed benchmark that no command does, each run as a process of its own.
+
+`python -m benchmarks.jobs NAME ARGUMENT…` prints the job's figure. Each job imports only what it
+needs, since the imports count.
+"""
+
+import statistics
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+MINILM = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
+
+def distil(folder: str) -> None:
+    from model2vec.distill import distill
+
+    distill(MINILM, pca_dims=256).save_pretrained(folder)
+
+
+def semhash(file: str, folder: str) -> int:
+    from model2vec import StaticModel
+    from semhash import SemHash
+
+    index = SemHash.from_records(_lines(file), model=StaticModel.from_pretrained(folder))
+    return len(index.self_deduplicate().filtered)
+
+
+def minilm_rate(file: str) -> float:
+    from sentence_transformers import SentenceTransformer
+
+    return _rate(SentenceTransformer(MINILM, device="cpu").encode, _lines(file))
+
+
+def dedup_rate(file: str) -> float:
+    from dedup.model.loading import load_model
+    from dedup.text import accept
+
+    matcher = load_model(device="cpu").matcher
+    return _rate(lambda lines: matcher.encode([accept(line, "") for line in lines]), _lines(file))
+
+
+def minilm_latency(file: str) -> float:
+    from sentence_transformers import SentenceTransformer
+
+    return _median_seconds(SentenceTransformer(MINILM, device="cpu").encode, _lines(file))
+
+
+def dedup_latency(file: str, db: str) -> float:
+    import dedup
+
+    with dedup.Index(db, device="cpu") as index:
+        return _median_seconds(index.query, _lines(file))
+
+
+def agreement(method: str, db: str, groups: str) -> float:
+    from benchmarks.agreement import sample, whole_run
+
+    return {"sample": sample, "whole_run": whole_run}[method](Path(db), Path(groups))
+
+
+def matrix_rate() -> float:
+    """Multiply-adds a second in float32, by numpy's BLAS on large matrices."""
+    import numpy as np
+
+    square = np.ones((2048, 2048), np.float32)
+    return 2048**3 / _median_seconds(lambda _: square @ square, [""] * 9)
+
+
+def _lines(file: str) -> list[str]:
+    return Path(file).read_text("utf-8").split("\n")[:-1]
+
+
+def _rate(work: Callable[[list[str]], object], lines: list[str]) -> float:
+    work(lines[:64])
+    start = time.perf_counter()
+    work(lines)
+    return len(lines) / (time.perf_counter() - start)
+
+
+def _median_seconds(work: Callable[[str], object], lines: list[str]) -> float:
+    times = []
+    for line in lines:
+        start = time.perf_counter()
+        work(line)
+        times.append(time.perf_counter() - start)
+    return statistics.median(times)
+
+
+if __name__ == "__main__":
+    print(globals()[sys.argv[1]](*sys.argv[2:]))

@@ -1,0 +1,194 @@
+"""dedup against SemHash and MiniLM, as whole processes with equal threads. For Linux.
+
+`python -m benchmarks.speed CORPUS` needs a file of distinct questions, one a line, shuffled.
+"""
+
+import os
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import typer
+
+from benchmarks.data import print_markdown
+from dedup.model.folder import BUNDLED, ModelFiles
+
+RIVAL_SIZE, ADDED = 100_000, 1000
+LIBRARIES = "faiss, numpy, onnxruntime, opencc, rich.console, safetensors, sqlalchemy, typer"
+
+
+class Run(NamedTuple):
+    seconds: float
+    gigabytes: float  # resident, at the peak
+
+
+Line = tuple[str, str, str]  # the work, our figure, and what it is set against
+
+
+@dataclass
+class Bench:
+    lines: list[str]
+    work: Path
+    threads: int
+
+    def run(self, *arguments: object, output: str = "output") -> Run:
+        environment = os.environ | {"DEDUP_DEVICE": "cpu"}
+        for name in ("OMP", "OPENBLAS", "MKL", "RAYON"):
+            environment[f"{name}_NUM_THREADS"] = str(self.threads)
+        command, start = [sys.executable, *map(str, arguments)], time.perf_counter()
+        with (self.work / output).open("wb") as out, (self.work / "errors").open("wb") as errors:
+            process = subprocess.Popen(command, stdout=out, stderr=errors, env=environment)
+            _, status, usage = os.wait4(process.pid, 0)
+        if status:
+            sys.exit(f"{' '.join(command)} failed:\n{(self.work / 'errors').read_text()}")
+        run = Run(time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e9)
+        print(f"{run.seconds:7.2f} s {run.gigabytes:5.2f} GB ", *command[1:], file=sys.stderr)
+        return run
+
+    def figure(self, job: str, *arguments: object) -> float:
+        self.run("-m", "benchmarks.jobs", job, *arguments)
+        return float((self.work / "output").read_text().split()[-1])
+
+    def dedup(self, size: int, *arguments: object, output: str = "output") -> Run:
+        return self.run("-m", "dedup_cli", *arguments, "--db", self.db(size), output=output)
+
+    def db(self, size: int) -> Path:
+        return self.work / f"{size}.db"
+
+    def file(self, name: object, lines: list[str]) -> Path:
+        path = self.work / f"{name}.txt"
+        path.write_text("".join(f"{line}\n" for line in lines), "utf-8")
+        return path
+
+    def index_and_group(self, size: int) -> tuple[Run, Run]:
+        for old in self.work.glob(f"{size}.db*"):
+            old.unlink()
+        indexing = self.dedup(size, "index", self.file(size, self.lines[:size]))
+        return indexing, self.dedup(size, "find-duplicates", "--json", output=f"{size}.jsonl")
+
+    def semhash(self, size: int) -> Run:
+        file = self.file(size, self.lines[:size])
+        return self.run("-m", "benchmarks.jobs", "semhash", file, self.work / "static")
+
+    def found(self, size: int, method: str) -> str:
+        share = self.figure("agreement", method, self.db(size), self.work / f"{size}.jsonl")
+        return f"{share:.1%}"
+
+
+def main(
+    corpus: Path,
+    largest: int = 960_000,
+    threads: int = 2,
+    repeats: int = 2,
+    work: Path = Path("build/speed"),
+    plot: Path = Path("docs/speed.png"),
+) -> None:
+    """Print the table and draw the plot. `--repeats` is for the race with SemHash."""
+    work.mkdir(parents=True, exist_ok=True)
+    bench = Bench(corpus.read_text("utf-8").split("\n")[:-1], work, threads)
+    if len(bench.lines) < max(largest, RIVAL_SIZE):
+        sys.exit(f"{corpus} has only {len(bench.lines):,} lines.")
+    if not (work / "static").exists():
+        bench.run("-m", "benchmarks.jobs", "distil", work / "static")
+
+    # In turns, so that a busy spell of the machine slows both.
+    race = [(bench.semhash(RIVAL_SIZE), bench.index_and_group(RIVAL_SIZE)) for _ in range(repeats)]
+    theirs = {RIVAL_SIZE: min(rival for rival, _ in race)}
+    theirs |= {size: bench.semhash(size) for size in (10_000, 30_000)}
+    steps = {size: bench.index_and_group(size) for size in (10_000, 30_000, largest // 10, largest)}
+    steps[RIVAL_SIZE] = min((steps for _, steps in race), key=_together)
+    ours = {size: _together(runs) for size, runs in steps.items()}
+    table = [
+        *_encoding(bench),
+        *_grouping(bench, steps, theirs[RIVAL_SIZE], largest),
+        *_at_full_size(bench, largest, steps[largest][0]),
+    ]
+    print_markdown(("Work", "dedup", "Against"), table)
+    draw({"dedup": ours, "SemHash": theirs}, plot)
+
+
+def _together(runs: tuple[Run, Run]) -> Run:
+    return Run(sum(run.seconds for run in runs), max(run.gigabytes for run in runs))
+
+
+def _encoding(bench: Bench) -> Iterator[Line]:
+    lines = bench.lines[:RIVAL_SIZE]
+    ours = bench.figure("dedup_rate", bench.file(RIVAL_SIZE, lines))
+    theirs = bench.figure("minilm_rate", bench.file("some", lines[:2000]))
+    yield "Encoding", f"{ours:,.0f} a second", f"{ours / theirs:.0f} × MiniLM's {theirs:.0f}"
+    weights = ModelFiles.read(BUNDLED)[0].weights
+    layers = ("encoder.stacks", "encoder.widen_words", "attention", "comparison.hidden")
+    per_token = sum(
+        w.size for name, w in weights.items() if name.startswith(layers) and w.ndim == 2
+    )
+    rate, peak = ours * per_token * statistics.mean(map(len, lines)), bench.figure("matrix_rate")
+    against = f"{rate / peak:.0%} of a large float32 product's {peak / 1e9:.0f}"
+    yield "Its multiply-adds", f"{rate / 1e9:.0f} billion a second", against
+
+
+def _grouping(
+    bench: Bench, steps: dict[int, tuple[Run, Run]], rival: Run, largest: int
+) -> Iterator[Line]:
+    def times(size: int) -> str:
+        return " + ".join(f"{run.seconds:.0f} s" for run in steps[size])
+
+    ours, small, large = (_together(steps[size]) for size in (RIVAL_SIZE, largest // 10, largest))
+    against = f"{ours.seconds / rival.seconds:.2f} × SemHash's {rival.seconds:.0f} s"
+    yield f"`index` + `find-duplicates`, {RIVAL_SIZE:,} lines", times(RIVAL_SIZE), against
+    against = (
+        f"{large.seconds / small.seconds:.1f} × its {small.seconds:.0f} s on {largest // 10:,}"
+    )
+    yield f"The same, {largest:,} lines", f"{times(largest)}, {large.gigabytes:.1f} GB", against
+    yield f"Pairs found, {RIVAL_SIZE:,}", bench.found(RIVAL_SIZE, "whole_run"), "a whole exact run"
+    yield f"Pairs found, {largest:,}", bench.found(largest, "sample"), "exact search, on a sample"
+
+
+def _at_full_size(bench: Bench, size: int, build: Run) -> Iterator[Line]:
+    # Lines backwards: new texts of the usual length.
+    added = [line[::-1] for line in bench.lines[:ADDED]]
+    queries = bench.file("queries", [f"请问{line}" for line in bench.lines[:300]])
+    ours = bench.figure("dedup_latency", queries, bench.db(size))
+    theirs = bench.figure("minilm_latency", queries)
+    against = f"{ours / theirs:.2f} × MiniLM's {1000 * theirs:.1f} ms to encode it"
+    yield f"A reranked query in a running process, {size:,}", f"{1000 * ours:.1f} ms", against
+    starts = [
+        (bench.dedup(size, "query", "怎么改密码"), bench.run("-c", f"import {LIBRARIES}"))
+        for _ in range(7)
+    ]
+    ours, theirs = (
+        statistics.median(r.seconds for r in runs) for runs in zip(*starts, strict=True)
+    )
+    against = f"{ours / theirs:.2f} × the {theirs:.2f} s to import its libraries"
+    yield "`dedup query` from a cold start", f"{ours:.2f} s", against
+    longer = [*bench.lines[:size], *(f"请问{line}" for line in added)]
+    for how, file in (
+        ("a new file", ("added", added)),
+        ("the end of the first file", (size, longer)),
+    ):
+        seconds = bench.dedup(size, "index", bench.file(*file)).seconds
+        against = f"{seconds / build.seconds:.1%} of the first build"
+        yield f"Adding {ADDED:,} lines as {how}", f"{seconds:.1f} s", against
+
+
+def draw(systems: dict[str, dict[int, Run]], path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(9, 3.4), layout="constrained")
+    for column, (axes, label) in enumerate(
+        zip(figure.subplots(1, 2), ("Seconds", "Peak memory, GB"), strict=True)
+    ):
+        for name, runs in systems.items():
+            axes.plot(sorted(runs), [runs[size][column] for size in sorted(runs)], "o-", label=name)
+        axes.set(xscale="log", yscale="linear" if column else "log", xlabel="Lines", ylabel=label)
+        axes.grid(alpha=0.3)
+        axes.legend()
+    figure.savefig(path, dpi=100)
+
+
+if __name__ == "__main__":
+    typer.run(main)
