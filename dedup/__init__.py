@@ -30,23 +30,25 @@ from dedup_indexer.records import Changes, Record
 
 if TYPE_CHECKING:
     from dedup.cleaning import clean
+    from dedup.evaluation import Evaluation, evaluate
     from dedup.files.pairs import read_pairs
     from dedup.files.questions import read_texts
     from dedup.files.writing import check_output
     from dedup.grouping import deduplicate
     from dedup.index import Index
     from dedup.reports import write_report
-    from dedup.scoring import Evaluation, evaluate, score, score_pairs
-    from dedup.training.train import train
+    from dedup.scoring import score, score_pairs
+    from dedup.training.train import Training, train
     from dedup.words import mark_differences
 
 _LAZY = {
-    "Evaluation": "scoring",
+    "Evaluation": "evaluation",
     "Index": "index",
+    "Training": "training.train",
     "check_output": "files.writing",
     "clean": "cleaning",
     "deduplicate": "grouping",
-    "evaluate": "scoring",
+    "evaluate": "evaluation",
     "mark_differences": "words",
     "read_pairs": "files.pairs",
     "read_texts": "files.questions",
@@ -79,6 +81,7 @@ __all__ = [
     "RecordPair",
     "Score",
     "Status",
+    "Training",
     "Verdict",
     "as_json",
     "check_output",

@@ -7,4 +7,5 @@ MAX_LENGTH = 2000
 MAX_FILE_BYTES = 500 << 20
 REVIEW_BAND = 0.15  # how far under the threshold `check` still asks for a look
 MAX_MATCHES = 1000
-EPOCHS = 3
+PRECISION = 0.95  # for which `evaluate` suggests a threshold
+MISTAKES = 10

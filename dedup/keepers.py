@@ -129,7 +129,7 @@ class _Block:
             new = self._stops(pairs)
             new = new[np.isnan(_padded(self._scores, new, 0))]
             a, b = turns.normals(texts[self._rows[new]]), turns.normals(self._others[new])
-            self._scores[new] = turns.model.scores_from(turns.threshold, a, b)
+            self._scores[new] = turns.model.scores_from(turns.threshold, a, b, self._cosines[new])
             stops = self._stops(pairs)
             scores = _padded(self._scores, stops, 1)
             undecided = np.isnan(scores)

@@ -1,33 +1,14 @@
-"""Scores of given pairs, and how well they agree with labels."""
+"""Scores of given pairs."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 
-import numpy as np
-
-from dedup.defaults import THRESHOLD
 from dedup.devices import Device
-from dedup.files.formats import File
-from dedup.files.layout import AUTOMATIC, Layout
-from dedup.files.pairs import read_labelled_pairs
-from dedup.metrics import Figures, measure
 from dedup.model.loading import ModelName, load_model
 from dedup.model.model import Model
-from dedup.pairs import LabelledPair
 from dedup.progress import Progress, silent
 from dedup.results import Score
-from dedup.settings import check_threshold
 from dedup.text import accept
 from dedup.verdicts import Verdicts
-
-
-@dataclass(frozen=True)
-class Evaluation:
-    pairs: int
-    duplicates: int
-    threshold: float
-    reranker: Figures
-    tower: Figures
 
 
 def score(
@@ -68,30 +49,3 @@ def score_with(
         )
         for pair, x, y, value in zip(given, a, b, values, strict=True)
     ]
-
-
-def evaluate(
-    file: File,
-    threshold: float = THRESHOLD,
-    *,
-    layout: Layout = AUTOMATIC,
-    model: ModelName = None,
-    device: Device = "auto",
-    progress: Progress = silent,
-) -> Evaluation:
-    """Measure a model on a file of labelled pairs, with and without reranking."""
-    check_threshold(threshold)
-    return evaluate_with(
-        load_model(model, device), read_labelled_pairs(file, layout), threshold, progress
-    )
-
-
-def evaluate_with(
-    model: Model, pairs: list[LabelledPair], threshold: float, progress: Progress
-) -> Evaluation:
-    a, b, labels = zip(*pairs, strict=True)
-    same = np.array(labels)
-    reranker, tower = (
-        measure(model.scores(a, b, progress, rerank), same, threshold) for rerank in (True, False)
-    )
-    return Evaluation(len(pairs), int(same.sum()), threshold, reranker, tower)

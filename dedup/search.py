@@ -73,7 +73,8 @@ def search(
         pairs = [(query, c) for query, row in zip(block, recalled, strict=True) for c in row]
         a, b = [query.normal for query, _ in pairs], [c.normal for _, c in pairs]
         cosines = [candidate.cosine for _, candidate in pairs]
-        scores = model.scores(a, b) if request.rerank else model.tower_scores(a, b, cosines)
+        reranked = request.rerank and model.matcher.reranks
+        scores = model.scores(a, b) if reranked else model.tower_scores(a, b, cosines)
         remaining = iter(scores.tolist())
         for query, candidates in zip(block, recalled, strict=True):
             scored = [(next(remaining), candidate) for candidate in candidates]

@@ -15,6 +15,8 @@ from dedup_indexer.records import Row
 _INVISIBLE = re.compile(
     r"[\s\x00-\x1f\x7f-\x9f\xad\u200b-\u200f\u202a-\u202e\u2060-\u206f\ufe00-\ufe0f\ufeff]+"
 )
+_HAN = "\u3007\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
+_CHINESE, _OTHER_LETTER = re.compile(f"[{_HAN}]"), re.compile(rf"[^\W\d_{_HAN}]")
 _EXPONENT = re.compile(r"(?<=[0-9])(?=[⁰¹²³⁴-⁹])")
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 # Forms used in Taiwan and Hong Kong that t2s leaves, since simplified text has them too.
@@ -23,11 +25,29 @@ _CLOSING_MARKS = "?!.,;~。、"
 
 
 def normalise(text: str) -> str:
-    """Fold case, width, spacing, traditional characters and closing punctuation."""
+    """Fold case, width, spacing, traditional characters and closing punctuation.
+
+    Foreign text keeps one space between its words, for the models that need it.
+    """
     text = _EXPONENT.sub("^", text)  # or 10² would become 102
-    text = _INVISIBLE.sub("", unicodedata.normalize("NFKC", text).casefold())
+    spaced = unicodedata.normalize("NFKC", text).casefold()
+    if is_foreign(text := _INVISIBLE.sub("", spaced)):
+        text = " ".join(filter(None, (_INVISIBLE.sub("", word) for word in spaced.split())))
     text = _simplifier().convert(text).translate(_REGIONAL)
-    return text.rstrip(_CLOSING_MARKS) or text
+    return text.rstrip(_CLOSING_MARKS + " ") or text
+
+
+def is_foreign(text: str) -> bool:
+    """Whether it says more in other scripts than in Chinese. Six Latin letters make a word."""
+    if _OTHER_LETTER.search(text) is None:
+        return False
+    letters = _OTHER_LETTER.findall(text)
+    latin = sum(letter < "\u0250" for letter in letters)
+    return latin / 6 + len(letters) - latin > len(_CHINESE.findall(text))
+
+
+def without_spaces(texts: Iterable[str]) -> list[str]:
+    return [text.replace(" ", "") for text in texts]
 
 
 def is_blank(text: str) -> bool:

@@ -27,8 +27,8 @@ class Verdicts:
 
     def key(self, text: str, normal: str) -> str:
         """Equal for texts that every verdict treats alike."""
-        # Normalised text has no space, so the two kinds of key never meet.
-        return f"{normal} {text.strip()}" if text.strip() in self._told_apart else normal
+        # Normalised text has no line break, so the two kinds of key never meet.
+        return f"{normal}\n{text.strip()}" if text.strip() in self._told_apart else normal
 
     def concern(self, key: str) -> bool:
         return key in self._partners
@@ -48,4 +48,4 @@ class Verdicts:
 
 
 def normal_of(key: str) -> str:
-    return key.partition(" ")[0]
+    return key.partition("\n")[0]

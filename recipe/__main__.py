@@ -7,6 +7,7 @@ import numpy as np
 import typer
 
 from dedup.devices import Device
+from dedup.evaluation import Exam
 from dedup.model.config import NetworkConfig
 from dedup.model.folder import BUNDLED
 from dedup.training.course import Course
@@ -51,7 +52,7 @@ def main(
     network = start.make_network(
         NETWORK, vocabulary, material.character_vectors, material.word_vectors
     )
-    dev = list(corpus.read_labelled(data / "dev").values())
+    dev = list(map(Exam, corpus.read_labelled(data / "dev").values()))
     course = Course(lessons, dev, RATE, BATCH_SIZE, reviews=8)
     course.run(network, vocabulary, material.lexicon, output, device)
 

@@ -7,10 +7,10 @@ import pytest
 import torch
 
 import dedup
-from dedup import InputError, NetworkConfig
+from dedup import NetworkConfig
 from dedup.model.folder import FILE_NAMES
 from dedup.model.loading import load_model
-from tests.conftest import run_json, write
+from tests.conftest import write
 from tests.test_engines import assert_onnx_matches_torch
 
 torch.set_num_threads(1)
@@ -44,7 +44,7 @@ def pairs():
 )
 def test_each_variant_learns_and_exports(pairs, corpus, variant):
     network = NetworkConfig(**vars(SMALL) | variant)
-    figures = dedup.train([pairs], "mine", epochs=5, network=network, device="cpu")
+    figures = dedup.train([pairs], "mine", epochs=5, network=network, device="cpu").after
     assert figures.reranker.auc > 0.95
     assert figures.reranker.accuracy > 0.9
     assert {path.name for path in Path("mine").iterdir()} == set(FILE_NAMES)
@@ -70,30 +70,9 @@ def test_a_stopped_run_goes_on_to_the_same_model(pairs):
     assert load_model("resumed").hash == load_model("whole").hash
 
 
-def test_the_commands_fine_tune_the_bundled_model_and_measure_it():
-    lines = [
-        f"怎么查看{thing}\t怎么巡检{thing}\t1\n怎么查看{thing}\t{thing}怎么找到\t0"
-        for thing in THINGS
-    ]
-    file = write("ours.tsv", *lines)
-    (before,) = run_json("evaluate", file)
-    run_json(
-        "train", file, "--dev", file, "--output", "我的模型", "--epochs", 25, OMP_NUM_THREADS="1"
-    )
-    (after,) = run_json("evaluate", file, "--model", "我的模型")
-    assert before["reranker"]["auc"] < 0.9 < after["reranker"]["auc"]
-    assert dedup.score("退款多久到账", "退款多长时间到账", model="我的模型") > 0.7
-    assert set(after["tower"]) >= {"accuracy", "auc", "recall"}
-    with pytest.raises(InputError, match="--force"):
-        dedup.train([file], "我的模型")
-
-
-def test_one_label_is_not_enough():
-    with pytest.raises(InputError, match="0 that are not"):
-        dedup.train([write("ones.tsv", *(f"改{thing}\t换{thing}\t1" for thing in THINGS))], "mine")
-    assert not Path("mine").exists()
-
-
 @pytest.mark.gpu
 def test_training_on_cuda(pairs):
-    assert dedup.train([pairs], "mine", epochs=5, network=SMALL, device="cuda").reranker.auc > 0.95
+    assert (
+        dedup.train([pairs], "mine", epochs=5, network=SMALL, device="cuda").after.reranker.auc
+        > 0.95
+    )

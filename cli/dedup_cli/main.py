@@ -3,7 +3,6 @@
 import gc
 import os
 import sys
-from importlib.metadata import version
 from typing import Annotated
 
 import typer
@@ -31,6 +30,8 @@ for lesson in (training.train, training.evaluate):
 
 def _show_version(asked: bool) -> None:
     if asked:
+        from importlib.metadata import version
+
         print(version("qdedup"))
         raise typer.Exit
 
@@ -59,3 +60,5 @@ def main() -> None:
     except DedupError as error:
         terminal.tell(f"Error: {error}", "red")
         sys.exit(1)
+    finally:
+        gc.freeze()  # or Python would spend a fifth of a query's time on tidying up to exit

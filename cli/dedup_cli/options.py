@@ -22,7 +22,7 @@ Model = Annotated[
     Option(
         "--model",
         envvar="DEDUP_MODEL",
-        help="A model's folder, or 'bundled'. By default, the index's own model.",
+        help="A model's folder, a hub model, or 'bundled'. By default, the index's own.",
     ),
 ]
 Device = Annotated[
@@ -100,4 +100,15 @@ def _expand_layout(options: dict[str, Any], command: Command) -> Command:
 
 
 reads_questions = functools.partial(_expand_layout, _LAYOUT)
+reads_examples = functools.partial(
+    _expand_layout,
+    {name: option for name, option in _LAYOUT.items() if name != "id_column"}
+    | {
+        "columns": _table_option(
+            "--column",
+            "The questions' column. For pairs, give both texts and the label.",
+            list[str] | None,
+        )
+    },
+)
 reads_pairs = functools.partial(_expand_layout, _PAIR_LAYOUT)

@@ -1,5 +1,6 @@
 """Commands that make and measure models."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -7,9 +8,9 @@ from typer import Argument, Option
 
 import dedup
 from dedup import Layout, NetworkConfig
-from dedup.defaults import EPOCHS, THRESHOLD
+from dedup.defaults import DATABASE, MISTAKES, PRECISION, THRESHOLD
 from dedup.model.config import Attention, Head, Unit
-from dedup_cli import options, views
+from dedup_cli import figure_views, options
 from dedup_cli.output import print_json
 from dedup_cli.terminal import progress_bar, tell
 
@@ -18,15 +19,24 @@ def _shape(*names: str, help: str) -> Any:
     return Option(*names, help=help, rich_help_panel="The network (each implies --from-scratch)")
 
 
-@options.reads_pairs
+@options.reads_examples
 def train(
     layout: Layout,
-    files: Annotated[list[str], Argument(help="Files of pairs: two texts and a label.")],
     output: Annotated[Path, Option("--output", "-o", help="The folder for the new model.")],
-    dev: Annotated[
-        str | None, Option(help="Pairs to measure on. By default, a tenth is held out.")
+    files: Annotated[
+        list[str] | None, Argument(help="Pairs with labels, an FAQ's entries, or plain questions.")
     ] = None,
-    epochs: Annotated[float, Option(help="How many times to go through the pairs.")] = EPOCHS,
+    db: Annotated[
+        str | None,
+        Option(help="Learn from this index's verdicts and entries. With no file, dedup.db."),
+    ] = None,
+    teacher: Annotated[str | None, Option(help="A hub model for the network to imitate.")] = None,
+    dev: Annotated[
+        str | None, Option(help="Examples to measure on. By default, a tenth is held out.")
+    ] = None,
+    epochs: Annotated[
+        float | None, Option(help="The most passes. By default 3, or up to 12 for few examples.")
+    ] = None,
     from_scratch: Annotated[
         bool, Option("--from-scratch", help="Start from random weights, not from a model.")
     ] = False,
@@ -48,14 +58,16 @@ def train(
     as_json: options.Json = False,
     force: options.Force = False,
 ) -> None:
-    """Train a model on labelled pairs. If it is stopped, the same command goes on."""
+    """Teach a model your own domain. If it is stopped, the same command goes on."""
     shape: dict[str, Any] = {"width": width, "kernels": tuple(kernels) if kernels else None}
     shape |= {"attention": attention, "head": head, "comparison": comparison, "tokens": tokens}
     chosen = {name: value for name, value in shape.items() if value is not None}
     with progress_bar() as progress:
-        figures = dedup.train(
-            files,
+        done = dedup.train(
+            files or [],
             output,
+            db=db or (None if files else os.environ.get("DEDUP_DB", DATABASE)),
+            teacher=teacher,
             dev=dev,
             epochs=epochs,
             network=NetworkConfig(**chosen) if chosen or from_scratch else None,
@@ -65,29 +77,51 @@ def train(
             overwrite=force,
             progress=progress,
         )
-    _show(figures, as_json)
-    tell(f"Saved the model. Use it with --model {output}")
+    if as_json:
+        print_json([done])
+    else:
+        figure_views.training(done)
+    if done.better is None:
+        tell("Plain text gives nothing to measure by. To compare, give labelled examples as --dev.")
+    if done.better is False:
+        tell("The new model is no better than the old one on the held-out examples.", "yellow")
+        tell(f"It is saved in {output}, but keep to the old one, or train on more.")
+    else:
+        tell(f"Saved the model. To move an index to it: dedup index --model {output}")
 
 
-@options.reads_pairs
+@options.reads_examples
 def evaluate(
     layout: Layout,
-    file: Annotated[str, Argument(help="A file of pairs: two texts and a label.")],
+    file: Annotated[str, Argument(help="Pairs with labels, or an FAQ's entries.")],
     threshold: options.Threshold = THRESHOLD,
+    precision: Annotated[float, Option(help="Suggest the threshold that gives this.")] = PRECISION,
+    mistakes: Annotated[int, Option(min=0, help="How many of the worst to list.")] = MISTAKES,
+    plot: Annotated[
+        Path | None, Option(help="Draw precision and recall in this .png, .svg or .pdf file.")
+    ] = None,
     model: options.Model = None,
     device: options.Device = "auto",
     as_json: options.Json = False,
+    force: options.Force = False,
 ) -> None:
-    """Measure a model on labelled pairs, with and without reranking."""
+    """Measure a model on your own data, and list its worst mistakes."""
     with progress_bar() as progress:
         figures = dedup.evaluate(
-            file, threshold, layout=layout, model=model, device=device, progress=progress
+            file,
+            threshold,
+            precision=precision,
+            mistakes=mistakes,
+            plot=plot,
+            layout=layout,
+            model=model,
+            device=device,
+            overwrite=force,
+            progress=progress,
         )
-    _show(figures, as_json)
-
-
-def _show(figures: "dedup.Evaluation", as_json: bool) -> None:
     if as_json:
         print_json([figures])
     else:
-        views.evaluation(figures)
+        figure_views.evaluation(figures, precision)
+    if plot is not None:
+        tell(f"Wrote {plot}.")

@@ -62,7 +62,7 @@ def conflicts(results: list[Conflict]) -> None:
     for conflict in results:
         pair = conflict.pairs[0]
         count = counted(len(conflict.pairs), "pair")
-        rows += [Text(), Text(f"{_score(conflict.score)}, {count} of phrasings", "bold")]
+        rows += [Text(), Text(f"{shown_score(conflict.score)}, {count} of phrasings", "bold")]
         for name, own, other in zip(
             conflict.entries, (pair.a, pair.b), (pair.b, pair.a), strict=True
         ):
@@ -75,7 +75,7 @@ def scores(results: list[Score]) -> None:
     rows: Rows = []
     for a, b, score, verdict, contrast in (vars(result).values() for result in results):
         mark = _mark(score >= dedup.defaults.THRESHOLD, verdict)
-        rows.append([Text(_score(score)), mark, _marked(a, b), _marked(b, a), cell(contrast)])
+        rows.append([Text(shown_score(score)), mark, _marked(a, b), _marked(b, a), cell(contrast)])
     print_table(("Score", "", "A", "B", "Differs"), rows)
 
 
@@ -83,21 +83,9 @@ def verdicts(results: list[Verdict]) -> None:
     print_table(("Verdict", "A", "B"), [[cell(v.verdict), cell(v.a), cell(v.b)] for v in results])
 
 
-def evaluation(result: "dedup.Evaluation") -> None:
-    out.print(
-        f"{counted(result.pairs, 'pair')}, of which {result.duplicates:,} are duplicates, "
-        f"at the threshold {result.threshold:g}"
-    )
-    rows: Rows = [
-        [Text(name), *(Text("-" if x is None else f"{x:.1%}") for x in vars(figures).values())]
-        for name, figures in (("With reranking", result.reranker), ("Without", result.tower))
-    ]
-    print_table(("", "Accuracy", "AUC", "Precision", "Recall"), rows)
-
-
 def _match_row(match: Match, other: str) -> list[Text]:
     mark, text = _mark(match.duplicate, match.verdict), _marked(match.text, other)
-    return [Text(_score(match.score)), mark, text, cell(match.contrast), *_details(match)]
+    return [Text(shown_score(match.score)), mark, text, cell(match.contrast), *_details(match)]
 
 
 def _details(record: Record) -> list[Text]:
@@ -109,7 +97,7 @@ def _place(record: Record) -> Text:
     return cell(":".join(filter(None, [record.source, record.sheet, str(record.line)])), "dim")
 
 
-def _score(score: float) -> str:
+def shown_score(score: float) -> str:
     """Cut, not rounded: 0.8499 must not read as 0.850."""
     return f"{score:.4f}"[:-1]
 

@@ -29,34 +29,34 @@ class _Columns(NamedTuple):
 def read_pairs(file: File, layout: Layout = AUTOMATIC) -> list[tuple[str, str]]:
     """As the file has them."""
     pairs = []
-    for table, columns, row in _rows(file, layout, labelled=False):
-        _accept(table, columns, row)
-        pairs.append((row.text(columns.a), row.text(columns.b)))
+    for table in read_tables(file, layout, needs_columns=True)[0]:
+        columns = _announce(table, layout, labelled=False)
+        for row in table.rows:
+            _accept(table, columns, row)
+            pairs.append((row.text(columns.a), row.text(columns.b)))
     return pairs
 
 
-def read_labelled_pairs(file: File, layout: Layout = AUTOMATIC) -> list[LabelledPair]:
-    """Normalised."""
-    pairs = []
-    for table, columns, row in _rows(file, layout, labelled=True):
+def labelled_pairs(table: Table, layout: Layout) -> Iterator[tuple[LabelledPair, str, str]]:
+    """Each pair normalised, and its two texts as the table has them."""
+    columns = _announce(table, layout, labelled=True)
+    for row in table.rows:
         same = _label(row.text(columns.label))
         if same is None:
             raise InputError(
                 f"{table.place(row.number)} has the label {row.text(columns.label)[:20]!r}. "
                 "Use 1 or 0, 是 or 否, true or false, or same or different."
             )
-        pairs.append(LabelledPair(*_accept(table, columns, row), same))
-    return pairs
+        pair = LabelledPair(*_accept(table, columns, row), same)
+        yield pair, row.text(columns.a), row.text(columns.b)
 
 
-def _rows(file: File, layout: Layout, labelled: bool) -> Iterator[tuple[Table, _Columns, Line]]:
-    tables, _ = read_tables(file, layout, needs_columns=True)
-    for table in tables:
-        columns = _choose(table, layout, labelled)
-        if table.width > 2 + labelled:
-            used = ", ".join(table.label(column) for column in columns if column is not None)
-            log.info(f"{table.title}: pairs from columns {used}.")
-        yield from ((table, columns, row) for row in table.rows)
+def _announce(table: Table, layout: Layout, labelled: bool) -> _Columns:
+    columns = _choose(table, layout, labelled)
+    if table.width > 2 + labelled:
+        used = ", ".join(table.label(column) for column in columns if column is not None)
+        log.info(f"{table.title}: pairs from columns {used}.")
+    return columns
 
 
 def _accept(table: Table, columns: _Columns, row: Line) -> tuple[str, str]:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from dedup.errors import InputError
 from dedup.files import names
 from dedup.files.columns import Columns, choose_columns
-from dedup.files.formats import File, name_of
+from dedup.files.formats import File
 from dedup.files.grid import Grid, Line, as_text
 from dedup.files.layout import AUTOMATIC, Layout
 from dedup.files.sheets import read_tables
@@ -59,18 +59,22 @@ def read_questions(file: File, layout: Layout = AUTOMATIC) -> list[Row]:
 
 def read_question_sheets(file: File, layout: Layout) -> tuple[list[QuestionSheet], list[Grid]]:
     """The sheets that hold questions, and all of the file's grids."""
+    tables, grids = read_tables(file, layout)
+    return question_sheets(tables, layout), grids
+
+
+def question_sheets(tables: list[Table], layout: Layout) -> list[QuestionSheet]:
     if "" in layout.split:
         raise InputError("--split needs the text that parts two phrasings, such as '##'.")
-    tables, grids = read_tables(file, layout)
     sheets = [_read_sheet(table, choose_columns(table, layout), layout) for table in tables]
     if not any(row.phrasings for sheet in sheets for row in sheet.rows):
-        raise InputError(f"{name_of(file)} has no questions in it.")
+        raise InputError(f"{tables[0].file} has no questions in it.")
     for sheet in sheets:
         if sheet.table.names or sheet.table.width > 1:
             log.info(f"{sheet.table.title}: {sheet.columns.describe(sheet.table)}.")
     if layout.id_column is not None:
         _refuse_repeated_ids(sheets)
-    return sheets, grids
+    return sheets
 
 
 def _read_sheet(table: Table, columns: Columns, layout: Layout) -> QuestionSheet:

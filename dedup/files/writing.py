@@ -2,9 +2,7 @@
 
 import csv
 import json
-import secrets
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +10,16 @@ from dedup.errors import InputError, needs_extra
 from dedup.files.formats import File
 from dedup.files.formulas import guard
 from dedup.files.grid import ABSENT, Sheet, as_text
+from dedup.files.whole import whole_files
 
 
-def check_output(path: File, *, overwrite: bool = False, inputs: Iterable[File] = ()) -> None:
+def check_output(
+    path: File, *, overwrite: bool = False, inputs: Iterable[File] = (), endings: Sequence[str] = ()
+) -> None:
     """Raise now if `path` could not be written after the work."""
-    path = Path(path)
-    if path.suffix.lower() not in _WRITERS:
-        raise InputError(f"Cannot write {path}. End its name with one of {', '.join(_WRITERS)}.")
+    path, endings = Path(path), endings or list(_WRITERS)
+    if path.suffix.lower() not in endings:
+        raise InputError(f"Cannot write {path}. End its name with one of {', '.join(endings)}.")
     if not path.parent.is_dir():
         raise InputError(f"The folder {path.parent} does not exist. Create it first.")
     if path.is_dir():
@@ -31,31 +32,14 @@ def check_output(path: File, *, overwrite: bool = False, inputs: Iterable[File] 
 
 
 def write_tables(files: Mapping[Path, Sequence[Sheet]]) -> None:
-    """None of the files appears until all are written, and then in the order given."""
-    with _together(list(files)) as partials:
+    with whole_files(list(files)) as partials:
         for partial, (path, sheets) in zip(partials, files.items(), strict=True):
             _WRITERS[path.suffix.lower()](partial, sheets)
 
 
 def write_objects(path: Path, objects: Iterable[Any]) -> None:
-    with _together([path]) as (partial,):
+    with whole_files([path]) as (partial,):
         _dump(partial, objects, as_array=path.suffix.lower() == ".json")
-
-
-@contextmanager
-def _together(paths: list[Path]) -> Iterator[list[Path]]:
-    partials = [path.with_name(f".{secrets.token_hex(8)}.partial") for path in paths]
-    try:
-        yield partials
-        for partial, path in zip(partials, paths, strict=True):
-            partial.replace(path)
-    except OSError as error:
-        raise InputError(
-            f"Cannot write {paths[-1]}: {error.strerror}. If it is open in Excel, close it."
-        ) from error
-    finally:
-        for partial in partials:
-            partial.unlink(missing_ok=True)
 
 
 def _single(sheets: Sequence[Sheet]) -> Sheet:

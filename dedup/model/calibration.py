@@ -38,3 +38,8 @@ class Calibration:
     reranker: ScoreMap
     tower: ScoreMap
     margin: float  # how far under the threshold the tower may score a pair that reaches it
+
+    @classmethod
+    def single(cls, scores: ScoreMap) -> "Calibration":
+        """For a model with no reranker. The margin only covers rounding."""
+        return cls(scores, scores, margin=0.002)

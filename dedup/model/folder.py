@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -10,7 +12,8 @@ import numpy as np
 import safetensors.numpy
 from numpy.typing import NDArray
 
-from dedup.errors import ModelError
+from dedup.errors import InputError, ModelError
+from dedup.files.whole import whole_files
 from dedup.model.calibration import Calibration, ScoreMap
 from dedup.model.config import NetworkConfig
 from dedup.model.lexicon import Lexicon
@@ -34,6 +37,7 @@ class ModelFiles:
     lexicon: Lexicon
     weights: dict[str, NDArray[np.float16]]
     graphs: dict[str, bytes]
+    chinese_only: bool
 
     def write(self, folder: Path) -> None:
         words = {key: getattr(self.vocabulary, key) for key in ("characters", "sounds", "words")}
@@ -45,36 +49,22 @@ class ModelFiles:
             *(self.graphs[name] for name in _GRAPHS),
         )
         settings = {
-            "format": FORMAT_VERSION,
             "network": asdict(self.config),
+            "chinese_only": self.chinese_only,
             "calibration": asdict(self.calibration),
             "sha256": _checksums(parts),
         }
-        folder.mkdir(parents=True, exist_ok=True)
-        contents = (*parts, f"{json.dumps(settings, indent=2)}\n".encode())
-        for name, content in zip(FILE_NAMES, contents, strict=True):
-            (folder / name).write_bytes(content)
+        _write(folder, dict(zip(_PARTS, parts, strict=True)), settings)
 
     @classmethod
     def read(cls, folder: Path) -> tuple["ModelFiles", str]:
         """The model, and a hash that changes with any part of it."""
-        if not holds_model(folder):
-            raise ModelError(
-                f"There is no model at {folder}. Name a folder that `dedup train` made."
-            )
-        try:
-            settings = json.loads((folder / _SETTINGS).read_bytes())
-            if settings["format"] > FORMAT_VERSION:
-                raise ModelError(f"The model at {folder} is from a newer dedup. Upgrade dedup.")
+        with _settings_of(folder) as settings:
             parts = tuple((folder / name).read_bytes() for name in _PARTS)
             for name, checksum in _checksums(parts).items():
                 if settings["sha256"][name] != checksum:
                     raise ValueError(f"{name} does not match its checksum")
             files = cls._parse(settings, *parts)
-        except (OSError, ValueError, KeyError, TypeError) as error:
-            raise ModelError(
-                f"The model at {folder} is damaged ({error}). Copy, install or train it again."
-            ) from error
         return files, hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()
 
     @classmethod
@@ -90,7 +80,58 @@ class ModelFiles:
             Lexicon(weights.pop(_IDF)),
             weights,
             dict(zip(_GRAPHS, graphs, strict=True)),
+            settings["chinese_only"],
         )
+
+
+@dataclass(frozen=True)
+class ScoreMapFile:
+    """A sentence-transformers model by name, and the score map that was fitted to it."""
+
+    encoder: str
+    encoder_hash: str
+    map: ScoreMap
+
+    def write(self, folder: Path) -> None:
+        _write(folder, {}, asdict(self))
+
+    @classmethod
+    def read(cls, folder: Path) -> "ScoreMapFile | None":
+        """None where the folder holds a network of ours."""
+        with _settings_of(folder) as settings:
+            if "encoder" not in settings:
+                return None
+            return cls(settings["encoder"], settings["encoder_hash"], ScoreMap(**settings["map"]))
+
+
+def make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot make the folder {folder}: {error.strerror}.") from error
+
+
+def _write(folder: Path, parts: dict[str, bytes], settings: dict[str, Any]) -> None:
+    """An older model there stays whole until every file is written."""
+    make_folder(folder)
+    described = json.dumps({"format": FORMAT_VERSION, **settings}, indent=2)
+    contents = {**parts, _SETTINGS: f"{described}\n".encode()}
+    with whole_files([folder / name for name in contents]) as partials:
+        for partial, content in zip(partials, contents.values(), strict=True):
+            partial.write_bytes(content)
+
+
+@contextmanager
+def _settings_of(folder: Path) -> Iterator[dict[str, Any]]:
+    try:
+        settings = json.loads((folder / _SETTINGS).read_bytes())
+        if settings["format"] > FORMAT_VERSION:
+            raise ModelError(f"The model at {folder} is from a newer dedup. Upgrade dedup.")
+        yield settings
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise ModelError(
+            f"The model at {folder} is damaged ({error}). Copy, install or train it again."
+        ) from error
 
 
 def holds_model(folder: Path) -> bool:

@@ -1,24 +1,46 @@
 """From a model's name to the model."""
 
+import re
+from dataclasses import replace
 from functools import cache
 from os import PathLike
 from pathlib import Path
 
+from dedup.defaults import THRESHOLD
 from dedup.devices import Device, choose_device
+from dedup.errors import ModelError
+from dedup.model.calibration import UNRELATED_SCORE, Calibration, ScoreMap
+from dedup.model.chinese_only import ChineseOnly
 from dedup.model.engine import Engine
-from dedup.model.folder import BUNDLED, ModelFiles
+from dedup.model.folder import BUNDLED, ModelFiles, ScoreMapFile, holds_model
 from dedup.model.matcher import NetworkMatcher
-from dedup.model.model import Model
+from dedup.model.model import Matcher, Model
 from dedup.model.onnx_engine import OnnxEngine
 
 ModelName = str | PathLike[str] | None
 
 BUNDLED_NAME = "bundled"
 
+_HUB_NAME = re.compile(r"[A-Za-z0-9][\w.-]*/[A-Za-z0-9][\w.-]*", re.ASCII)
+_PLAIN_COSINE = ScoreMap(UNRELATED_SCORE, THRESHOLD)
+
 
 def load_model(name: ModelName = None, device: Device = "auto") -> Model:
     folder, chosen = model_folder(name), choose_device(device)
-    return _bundled(chosen) if folder.resolve() == BUNDLED.resolve() else _network(folder, chosen)
+    if folder.resolve() == BUNDLED.resolve():
+        return _bundled(chosen)
+    if holds_model(folder):
+        fitted = ScoreMapFile.read(folder)
+        return _network(folder, chosen) if fitted is None else _fitted(fitted, folder, chosen)
+    if (folder / "modules.json").is_file() or (folder / "config.json").is_file():
+        return _from_hub(str(folder.resolve()), chosen)
+    # A slip in a local path must not go out as a question to the hub.
+    if isinstance(name, str) and _HUB_NAME.fullmatch(name) and not folder.parent.exists():
+        return _from_hub(name, chosen)
+    raise ModelError(
+        f"There is no model at {folder}. Name a model's folder, or a hub model with its owner, "
+        "such as sentence-transformers/all-MiniLM-L6-v2."
+    )
 
 
 def model_folder(name: ModelName) -> Path:
@@ -32,7 +54,11 @@ def _bundled(device: str) -> Model:
 
 def _network(folder: Path, device: str) -> Model:
     files, hash = ModelFiles.read(folder)
-    matcher = NetworkMatcher(files.config, files.vocabulary, files.lexicon, _engine(files, device))
+    matcher: Matcher = NetworkMatcher(
+        files.config, files.vocabulary, files.lexicon, _engine(files, device)
+    )
+    if files.chinese_only:
+        matcher = ChineseOnly(matcher, files.calibration)
     location = BUNDLED_NAME if folder == BUNDLED else str(folder.resolve())
     return Model(location, hash, device, matcher, files.calibration)
 
@@ -43,3 +69,22 @@ def _engine(files: ModelFiles, device: str) -> Engine:
     from dedup.model.torch_engine import TorchEngine, load_network
 
     return TorchEngine(load_network(files).to(device))
+
+
+def _from_hub(name: str, device: str) -> Model:
+    from dedup.model.hub import HubMatcher
+
+    matcher = HubMatcher(name, device)
+    return Model(name, matcher.fingerprint(), device, matcher, Calibration.single(_PLAIN_COSINE))
+
+
+def _fitted(fitted: ScoreMapFile, folder: Path, device: str) -> Model:
+    """It has its encoder's hash, since it gives the same vectors."""
+    model = _from_hub(fitted.encoder, device)
+    if model.hash != fitted.encoder_hash:
+        raise ModelError(
+            f"{fitted.encoder} has changed since {folder} was fitted to it. Train it again."
+        )
+    return replace(
+        model, location=str(folder.resolve()), calibration=Calibration.single(fitted.map)
+    )

@@ -12,6 +12,7 @@ from dedup.model.calibration import Calibration, Scores
 from dedup.model.contrast import find_contrasts
 from dedup.model.lexicon import Floats
 from dedup.progress import Progress, silent
+from dedup.text import is_foreign, without_spaces
 
 
 class Matcher(Protocol):
@@ -20,8 +21,12 @@ class Matcher(Protocol):
     @property
     def dimensions(self) -> int: ...
 
+    @property
+    def reranks(self) -> bool:
+        """False where the final cosine is only that of the two vectors."""
+
     def encode(self, texts: Sequence[str], progress: Progress = silent) -> NDArray[np.float16]:
-        """Unit vectors, in the precision in which they are stored."""
+        """Vectors no longer than 1, in the precision in which they are stored."""
 
     def rerank(
         self, a: Sequence[str], b: Sequence[str], progress: Progress = silent, floor: float = -1
@@ -50,8 +55,12 @@ class Model:
             return self.tower_scores(a, b, tower_cosines(self.matcher, a, b, progress))
         return self.calibration.reranker.scores(self.matcher.rerank(a, b, progress), _equal(a, b))
 
-    def scores_from(self, threshold: float, a: Sequence[str], b: Sequence[str]) -> Scores:
-        """Quicker, since a score under the threshold need only stay under it."""
+    def scores_from(
+        self, threshold: float, a: Sequence[str], b: Sequence[str], cosines: ArrayLike
+    ) -> Scores:
+        """Quicker, given the vectors' cosines. A score under the threshold only stays under it."""
+        if not self.matcher.reranks:
+            return self.tower_scores(a, b, cosines)
         floor = self.calibration.reranker.cosine(threshold - 0.001)  # scores are rounded
         return self.calibration.reranker.scores(
             self.matcher.rerank(a, b, floor=floor), _equal(a, b)
@@ -66,6 +75,8 @@ class Model:
 
     def reason(self, a: str, b: str, score: float) -> str | None:
         """The contrast that keeps apart two texts which read much alike: "3 ≠ 8"."""
+        if not self.matcher.reranks or is_foreign(a) or is_foreign(b):
+            return None
         if score >= THRESHOLD or len(set(a) & set(b)) / len(set(a) | set(b)) < 0.5:
             return None
         return next(map(str, find_contrasts(a, b)), None)
@@ -74,10 +85,11 @@ class Model:
 def tower_cosines(
     matcher: Matcher, a: Sequence[str], b: Sequence[str], progress: Progress = silent
 ) -> Floats:
-    vectors = matcher.encode([*a, *b], progress)
+    rows = {text: row for row, text in enumerate(dict.fromkeys([*a, *b]))}
+    vectors = matcher.encode(list(rows), progress)[[rows[text] for text in [*a, *b]]]
     cosines: Floats = np.einsum("ij,ij->i", *np.split(vectors, 2), dtype=np.float32)
     return cosines
 
 
 def _equal(a: Sequence[str], b: Sequence[str]) -> list[bool]:
-    return [x == y for x, y in zip(a, b, strict=True)]
+    return [x == y for x, y in zip(without_spaces(a), without_spaces(b), strict=True)]

@@ -1,1 +1,1 @@
-"""Training and export. These modules need torch, from the extra `train`."""
+"""Training and export. It needs torch, from the extra `train`."""

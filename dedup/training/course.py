@@ -10,9 +10,10 @@ import numpy as np
 import safetensors.torch
 
 from dedup.devices import Device, choose_device
-from dedup.errors import InputError
+from dedup.entries import try_search
+from dedup.evaluation import Exam
 from dedup.metrics import auc
-from dedup.model.folder import ModelFiles
+from dedup.model.folder import ModelFiles, make_folder
 from dedup.model.lexicon import Lexicon
 from dedup.model.matcher import NetworkMatcher
 from dedup.model.network import Network
@@ -32,10 +33,12 @@ log = logging.getLogger("dedup")
 @dataclass(frozen=True)
 class Course:
     lessons: Sequence[Lesson]
-    dev: Sequence[Sequence[LabelledPair]]
+    dev: Sequence[Exam]
     rate: float
     batch_size: int
     reviews: int
+    patience: int | None = None  # reviews without a gain before it stops
+    chinese_only: bool = True
 
     def run(
         self,
@@ -46,26 +49,29 @@ class Course:
         device: Device,
         progress: Progress = silent,
     ) -> None:
-        try:
-            output.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise InputError(f"Cannot make the folder {output}: {error.strerror}.") from error
+        make_folder(output)
         checkpoint = output / f"checkpoint-{self._fingerprint(network)}.pt"
         if checkpoint.exists():
             log.info(f"Going on from {checkpoint}.")
         objective = Objective(network, vocabulary, lexicon).to(choose_device(device))
         matcher = NetworkMatcher(network.config, vocabulary, lexicon, TorchEngine(network))
 
-        def review(number: int) -> None:
-            figures = ", ".join(_auc(matcher, pairs) for pairs in self.dev)
-            log.info(f"Part {number} of {self.reviews}: dev AUC {figures}")
+        def review(number: int) -> float:
+            marks = [item for exam in self.dev for item in _mark(matcher, exam).items()]
+            figures = ", ".join(f"{name} {mark:.1%}" for name, mark in marks)
+            log.info(f"Part {number} of {self.reviews}: held-out {figures}")
+            return float(np.mean([mark for _, mark in marks]))
 
         batches = plan_batches(self.lessons, self.batch_size, seed=0)
-        fit(objective, batches, self.rate, checkpoint, review, self.reviews, progress)
+        fit(
+            objective, batches, self.rate, checkpoint, review, self.reviews, self.patience, progress
+        )
         network.eval()
-        calibration, weights = calibrate(matcher, self.dev), export_weights(network)
-        graphs = export_graphs(network, vocabulary, [p[:2] for pairs in self.dev for p in pairs])
-        ModelFiles(network.config, calibration, vocabulary, lexicon, weights, graphs).write(output)
+        sets = [_pairs(matcher, exam) for exam in self.dev]
+        calibration, weights = calibrate(matcher, sets), export_weights(network)
+        graphs = export_graphs(network, vocabulary, [pair[:2] for pairs in sets for pair in pairs])
+        parts = network.config, calibration, vocabulary, lexicon, weights, graphs
+        ModelFiles(*parts, self.chinese_only).write(output)
         for leftover in output.glob("checkpoint-????????????.p*t*"):
             leftover.unlink()
 
@@ -79,6 +85,16 @@ class Course:
         return digest.hexdigest()[:12]
 
 
-def _auc(matcher: NetworkMatcher, pairs: Sequence[LabelledPair]) -> str:
-    a, b, same = zip(*pairs, strict=True)
-    return f"{auc(matcher.rerank(a, b), np.array(same)):.1%}"
+def _mark(matcher: NetworkMatcher, exam: Exam) -> dict[str, float]:
+    marks = {}
+    if exam.pairs:
+        a, b, same = zip(*exam.pairs, strict=True)
+        marks["AUC"] = auc(matcher.rerank(a, b), np.array(same)) or 0
+    if exam.queries:
+        marks["hit@1"] = float(np.mean(try_search(matcher, exam.queries, exam.corpus).ranks == 1))
+    return marks
+
+
+def _pairs(matcher: NetworkMatcher, exam: Exam) -> list[LabelledPair]:
+    found = try_search(matcher, exam.queries, exam.corpus).pairs if exam.queries else []
+    return [*exam.pairs, *found]

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from dedup.model.contrast import contrast_flags
 from dedup.pairs import LabelledPair
+from dedup.text import without_spaces
 
 TOKENS_PER_ROW = 24  # a batch of texts longer than this has fewer rows
 
@@ -26,9 +27,9 @@ class PairLesson:
 
     def __post_init__(self) -> None:
         # The network is symmetric. With the longer text first, both sides need little padding.
+        sides = (sorted(without_spaces(pair[:2]), key=len, reverse=True) for pair in self.pairs)
         self.pairs = [
-            pair if len(pair.a) >= len(pair.b) else LabelledPair(pair.b, pair.a, pair.same)
-            for pair in self.pairs
+            LabelledPair(a, b, p.same) for (a, b), p in zip(sides, self.pairs, strict=True)
         ]
 
     @cached_property
@@ -66,6 +67,9 @@ class TeacherLesson:
     vectors: NDArray[np.float32]
     passes: float
     weight: float = 1
+
+    def __post_init__(self) -> None:
+        self.texts = without_spaces(self.texts)
 
     @cached_property
     def lengths(self) -> NDArray[np.int64]:

@@ -1,8 +1,11 @@
 """The training loop, which can stop at any moment and go on from its last checkpoint."""
 
+import copy
+import logging
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 import torch
 
@@ -10,6 +13,8 @@ from dedup.progress import Progress, silent
 from dedup.training.lessons import Batch
 from dedup.training.objective import Objective
 from dedup.training.optimiser import make_optimisers
+
+log = logging.getLogger("dedup")
 
 CHECKPOINT_SECONDS = 120
 WARM_UP, COOL_DOWN = 0.03, 0.7  # shares of the run
@@ -20,20 +25,23 @@ def fit(
     batches: Sequence[Batch],
     rate: float,
     checkpoint: Path,
-    review: Callable[[int], None],
+    review: Callable[[int], float],
     reviews: int,
+    patience: int | None,
     progress: Progress = silent,
 ) -> None:
     """Learn from the batches. `review` gets the numbers 1 to `reviews`, evenly through the run.
 
-    A file at `checkpoint` must come from the same run.
+    With `patience`, it stops after so many reviews with no better mark, and keeps the weights
+    that had the best. A file at `checkpoint` must come from the same run.
     """
     optimisers = make_optimisers(objective, rate)
     peaks = [group["lr"] for each in optimisers for group in each.param_groups]
     first = 0
+    best: dict[str, Any] = {"mark": -1.0, "review": 0, "weights": None}
     if checkpoint.exists():
         saved = torch.load(checkpoint, map_location="cpu", weights_only=True)
-        first = saved["steps"]
+        first, best = saved["steps"], saved["best"]
         objective.load_state_dict(saved["weights"])
         for optimiser, state in zip(optimisers, saved["optimisers"], strict=True):
             optimiser.load_state_dict(state)
@@ -54,15 +62,19 @@ def fit(
         objective.eval()
 
         reviewed, due = (steps * reviews // len(batches) for steps in (step, step + 1))
+        if due > reviewed and (mark := review(due)) >= best["mark"] and patience is not None:
+            best = {"mark": mark, "review": due, "weights": copy.deepcopy(objective.state_dict())}
+        if patience is not None and due - best["review"] >= patience and best["weights"]:
+            break
         if due > reviewed or time.monotonic() - saved_at > CHECKPOINT_SECONDS:
             states = [optimiser.state_dict() for optimiser in optimisers]
             partial = checkpoint.with_suffix(".partial")
-            torch.save(
-                {"steps": step + 1, "weights": objective.state_dict(), "optimisers": states},
-                partial,
-            )
+            saved = {"steps": step + 1, "weights": objective.state_dict(), "optimisers": states}
+            torch.save({**saved, "best": best}, partial)
             partial.replace(checkpoint)
             saved_at = time.monotonic()
-        if due > reviewed:
-            review(due)
         progress("Training", step + 1, len(batches))
+    if best["weights"]:
+        objective.load_state_dict(best["weights"])
+        if best["review"] < reviews:
+            log.info(f"Keeping the weights of part {best['review']}, which did best.")

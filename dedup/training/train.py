@@ -1,94 +1,103 @@
-"""`dedup train`: from files of labelled pairs to a model folder."""
+"""`dedup train`: from what a user has to a model folder, with its figures before and after."""
 
 import logging
-import math
 import random
 from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from dedup.defaults import EPOCHS, THRESHOLD
+import numpy as np
+
+from dedup.defaults import THRESHOLD
 from dedup.devices import Device, choose_device
 from dedup.errors import InputError, needs_extra
-from dedup.files.formats import File
+from dedup.evaluation import Evaluation, Exam, Marks
+from dedup.files.examples import Examples, read_examples
+from dedup.files.formats import File, name_of
 from dedup.files.layout import AUTOMATIC, Layout
-from dedup.files.pairs import read_labelled_pairs
+from dedup.metrics import auc
 from dedup.model.config import NetworkConfig
-from dedup.model.folder import BUNDLED, ModelFiles, holds_model
-from dedup.model.lexicon import Lexicon
-from dedup.model.loading import ModelName, load_model, model_folder
-from dedup.model.vocabulary import Vocabulary
+from dedup.model.folder import BUNDLED, ScoreMapFile, holds_model
+from dedup.model.loading import ModelName, load_model
+from dedup.model.model import Model
 from dedup.pairs import LabelledPair
 from dedup.progress import Progress, silent
-from dedup.scoring import Evaluation, evaluate_with
-
-with needs_extra("train"):
-    import torch
-
-    from dedup.model.network import Network
-    from dedup.model.torch_engine import load_network
-    from dedup.training.course import Course
-    from dedup.training.lessons import PairLesson
+from dedup.store import Store
+from dedup.text import normalise
+from dedup.training import splits
+from dedup.training.calibrate import calibrate
+from dedup.training.mining import pairs_from_teacher
+from dedup.training.teacher import Remembered
 
 log = logging.getLogger("dedup")
 
-Pairs = list[LabelledPair]
+FEWEST_TEXTS = 100
+MOST_TAUGHT_TEXTS = 50_000
 
-FEWEST_OF_EACH_LABEL = 10
-MOST_HELD_OUT = 5000
-NEW_RATE, TUNING_RATE = 3e-3, 2e-3
+
+@dataclass(frozen=True)
+class Training:
+    """The figures are on held-out examples. Plain text alone leaves nothing to measure by."""
+
+    output: str
+    before: Evaluation | None  # of the model that it started from, or else the bundled one
+    after: Evaluation | None
+    better: bool | None  # by more than chance would explain
 
 
 def train(
     files: Sequence[File],
     output: File,
     *,
+    db: File | None = None,
     dev: File | None = None,
-    epochs: float = EPOCHS,
+    teacher: ModelName = None,
+    epochs: float | None = None,
     network: NetworkConfig | None = None,
     model: ModelName = None,
     device: Device = "auto",
     layout: Layout = AUTOMATIC,
     overwrite: bool = False,
     progress: Progress = silent,
-) -> Evaluation:
-    """Fine-tune `model`, or given `network`, train a new one. Returns the figures on dev pairs.
+) -> Training:
+    """Fine-tune `model`, or given `network`, train a new one. Of a hub model, fit the score map.
 
-    A run that was stopped goes on from its checkpoint in `output`.
+    The files hold labelled pairs, entries or plain text, and `db` adds an index's verdicts and
+    entries. A run that was stopped goes on from its checkpoint in `output`.
     """
-    output = Path(output)
+    output, device = Path(output), choose_device(device)
     _check(output, epochs, overwrite)
-    device = choose_device(device)
-    sets = [read_labelled_pairs(file, layout) for file in files]
-    _check_labels([pair for pairs in sets for pair in pairs], FEWEST_OF_EACH_LABEL, "Training")
-    if dev is None:
-        sets, held_out = _hold_out(sets)
+    with needs_extra("train"):
+        from dedup.training.tuning import Tuning
+    examples = read_examples(files, layout)
+    if db is not None:
+        _add_index(examples, db, with_texts=teacher is not None)
+    splits.check_enough(examples)
+    start = load_model(model, device)
+    fits_map_only = network is None and not start.matcher.reranks
+    needs_labels = teacher is None and (fits_map_only or network is not None)
+    _check_unlabelled(examples, needs_labels)
+
+    tutor = None
+    if teacher is not None:
+        if fits_map_only:
+            raise InputError("--teacher teaches dedup's own network. Leave out --model.")
+        tutor = _tutor(teacher, device, examples, start, progress)
+    examples, exam = _part(examples, dev, layout)
+    before = exam.sit(start, progress) if exam else None
+    if fits_map_only:
+        _fit_score_map(start, examples, output, progress)
     else:
-        held_out = read_labelled_pairs(dev, layout)
-    _check_labels(held_out, 1, "The dev set")
-
-    if network is None:
-        start, _ = ModelFiles.read(model_folder(model))
-        weights, vocabulary, lexicon = load_network(start), start.vocabulary, start.lexicon
-    else:
-        texts = sorted({text for pairs in sets for pair in pairs for text in pair[:2]})
-        vocabulary, lexicon = Vocabulary.fit(texts, network.tokens), Lexicon.fit(texts)
-        torch.manual_seed(0)
-        weights = Network(network, vocabulary.character_rows, vocabulary.word_rows)
-    count = sum(map(len, sets))
-    course = Course(
-        [PairLesson(pairs, epochs) for pairs in sets if pairs],
-        [held_out],
-        rate=TUNING_RATE if network is None else NEW_RATE,
-        batch_size=min(max(count // 50, 16), 192),
-        reviews=min(math.ceil(epochs), 20),
-    )
-    log.info(f"Training on {count:,} pairs, and measuring on {len(held_out):,} others.")
-    course.run(weights, vocabulary, lexicon, output, device, progress)
-    return evaluate_with(load_model(output, device), held_out, THRESHOLD, progress)
+        Tuning(start, network, examples, exam, tutor, progress).run(output, epochs, device)
+    if not (exam and before):
+        return Training(str(output), None, None, None)
+    after = exam.sit(load_model(output, device), progress)
+    return Training(str(output), before.summary(), after.summary(), _is_better(before, after))
 
 
-def _check(output: Path, epochs: float, overwrite: bool) -> None:
-    if not 0 < epochs <= 1000:
+def _check(output: Path, epochs: float | None, overwrite: bool) -> None:
+    if epochs is not None and not 0 < epochs <= 1000:
         raise InputError(f"The number of epochs must be above 0 and at most 1,000, not {epochs:g}.")
     if output.resolve() == BUNDLED.resolve() or (output.exists() and not output.is_dir()):
         raise InputError(f"Cannot write a model to {output}. Name a new folder.")
@@ -98,25 +107,90 @@ def _check(output: Path, epochs: float, overwrite: bool) -> None:
         )
 
 
-def _check_labels(pairs: Pairs, fewest: int, what: str) -> None:
-    same = sum(pair.same for pair in pairs)
-    if min(same, len(pairs) - same) < fewest:
+def _add_index(examples: Examples, db: File, with_texts: bool) -> None:
+    with closing(Store(db, None, "cpu", silent)) as store, store.reading() as reader:
+        verdicts = reader.verdicts()
+        records = ((normal, record) for _, normal, record in reader.all_records())
+        examples.add_questions(r for r in records if with_texts or r[1].entry is not None)
+    for a, b, same in verdicts:
+        if (pair := LabelledPair(normalise(a), normalise(b), same)).a != pair.b:
+            examples.add_pair(pair, a, b)
+    if not examples.all_texts():
+        raise InputError(f"{store.name} has no verdicts or entries to learn from.")
+
+
+def _check_unlabelled(examples: Examples, needs_labels: bool) -> None:
+    if examples.pairs or examples.phrasings:
+        return
+    if needs_labels:
+        raise InputError("This needs labelled pairs or entries, and there is only plain text.")
+    if (count := len(set(examples.texts))) < FEWEST_TEXTS:
         raise InputError(
-            f"{what} needs at least {fewest} of each label. It has {same:,} pairs that are "
-            f"duplicates and {len(pairs) - same:,} that are not. Add more."
+            f"Training on plain text needs at least {FEWEST_TEXTS} different questions, "
+            f"and there are {count}. Add more, or give labelled pairs or entries."
         )
 
 
-def _hold_out(sets: list[Pairs]) -> tuple[list[Pairs], Pairs]:
-    """A tenth of each label. A held-out pair leaves training in every copy and either order."""
-    distinct = list({frozenset(pair[:2]): pair for pairs in sets for pair in pairs}.values())
-    random.Random(0).shuffle(distinct)
-    share = min(0.1, MOST_HELD_OUT / len(distinct))
-    held_out: Pairs = []
-    for label in (True, False):
-        alike = [pair for pair in distinct if pair.same == label]
-        held_out += alike[: math.ceil(share * len(alike))]
-    taken = {frozenset(pair[:2]) for pair in held_out}
-    return [
-        [pair for pair in pairs if frozenset(pair[:2]) not in taken] for pairs in sets
-    ], held_out
+def _tutor(
+    name: ModelName, device: Device, examples: Examples, student: Model, progress: Progress
+) -> Model:
+    """The teacher, once it has labelled pairs of the plain texts and added them."""
+    teacher = load_model(name, device)
+    teacher = replace(teacher, matcher=Remembered(teacher.matcher))
+    texts = list(dict.fromkeys(examples.texts))
+    examples.texts = random.Random(0).sample(texts, min(len(texts), MOST_TAUGHT_TEXTS))
+    if examples.texts and not (examples.pairs or examples.phrasings):
+        examples.pairs = pairs_from_teacher(examples.texts, teacher, student.matcher, progress)
+        same = sum(pair.same for pair in examples.pairs)
+        log.info(f"Of {len(examples.pairs):,} close pairs, the teacher calls {same:,} duplicates.")
+        splits.check_enough(examples)
+    return teacher
+
+
+def _part(examples: Examples, dev: File | None, layout: Layout) -> tuple[Examples, Exam | None]:
+    if dev is not None:
+        given = read_examples([dev], layout)
+        rest, exam = splits.without(examples, set(given.all_texts())), Exam.of(given, name_of(dev))
+        if len({pair.same for pair in exam.pairs}) == 1 and not exam.queries:
+            raise InputError(f"{name_of(dev)} has only one label. It needs pairs of both.")
+    elif examples.pairs or examples.phrasings:
+        rest, exam = splits.hold_out(examples)
+    else:
+        return examples, None
+    labelled = examples.pairs or examples.phrasings
+    if not (rest.pairs or rest.phrasings if labelled else rest.texts):
+        raise InputError(
+            "Every example shares a text with those held out. Give more, or another --dev."
+        )
+    counts = map(len, (rest.pairs, rest.phrasings, rest.texts))
+    kinds = zip(counts, ("pairs", "phrasings", "plain texts"), strict=True)
+    learned = " and ".join(f"{count:,} {kind}" for count, kind in kinds if count)
+    held = len(exam.pairs) + len(exam.queries)
+    log.info(f"Learning from {learned}, which share no text with the {held:,} held out.")
+    return rest, exam
+
+
+def _fit_score_map(model: Model, examples: Examples, output: Path, progress: Progress) -> None:
+    pairs = Exam.of(examples, "What is left to learn from").sit(model, progress).pairs
+    fitted = calibrate(Remembered(model.matcher), [pairs]).reranker
+    base = ScoreMapFile.read(Path(model.location)) if holds_model(Path(model.location)) else None
+    ScoreMapFile(base.encoder if base else model.location, model.hash, fitted).write(output)
+
+
+def _is_better(before: Marks, after: Marks) -> bool:
+    """In 19 of 20 resamplings of the held-out examples, by order or at the threshold."""
+    rng = np.random.default_rng(0)
+
+    def gains(old: np.ndarray, new: np.ndarray) -> np.ndarray:
+        return np.asarray(rng.choice(new.astype(float) - old, (200, len(new))).mean(1))
+
+    if before.trial and after.trial and before.pairs != after.pairs:
+        return bool(np.quantile(gains(before.trial.ranks == 1, after.trial.ranks == 1), 0.05) > 0)
+    same = after.same
+    ordering = [
+        (auc(after.scores[rows], same[rows]) or 0) - (auc(before.scores[rows], same[rows]) or 0)
+        for rows in rng.integers(len(same), size=(200, len(same)))
+    ]
+    deciding = gains(*((marks.scores >= THRESHOLD) == same for marks in (before, after)))
+    no_worse = np.median(ordering) > -0.002
+    return bool(np.quantile(ordering, 0.05) > 0 or (no_worse and np.quantile(deciding, 0.05) > 0))
