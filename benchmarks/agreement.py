@@ -32,7 +32,7 @@ def sample(db: Path, groups: Path) -> float:
     found, agreed = _keepers(groups), []
     with closing(Store(db, None, "cpu", silent)) as store, store.searching() as view:
         wordings, model = Wordings.of_index(view), view.model
-        order, heads = turn_order(wordings, "frequent")
+        order, heads = turn_order(wordings, "frequent", {})
         ids = [wordings.records[heads[wording]].id for wording in order]
         vectors = wordings.vectors_of(order)
         kept = np.flatnonzero([id not in found for id in ids])

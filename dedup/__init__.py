@@ -37,13 +37,17 @@ if TYPE_CHECKING:
     from dedup.grouping import deduplicate
     from dedup.index import Index
     from dedup.reports import write_report
+    from dedup.review import Bin, Page, Review
     from dedup.scoring import score, score_pairs
     from dedup.training.train import Training, train
     from dedup.words import mark_differences
 
 _LAZY = {
+    "Bin": "review",
     "Evaluation": "evaluation",
     "Index": "index",
+    "Page": "review",
+    "Review": "review",
     "Training": "training.train",
     "check_output": "files.writing",
     "clean": "cleaning",
@@ -60,6 +64,7 @@ _LAZY = {
 
 __all__ = [
     "Answer",
+    "Bin",
     "Changes",
     "Check",
     "Cleaning",
@@ -76,9 +81,11 @@ __all__ = [
     "Match",
     "ModelError",
     "NetworkConfig",
+    "Page",
     "Progress",
     "Record",
     "RecordPair",
+    "Review",
     "Score",
     "Status",
     "Training",

@@ -76,9 +76,9 @@ def clean(
     rows, unjudged = _judgeable(sheets)
     wordings = Wordings.of_rows(rows, name_of(file), loaded, verdicts, progress)
     twins, rivals = _twins(
-        form_groups(wordings, loaded, verdicts, threshold, keep, progress),
+        form_groups(wordings, loaded, verdicts, threshold, keep, progress).members,
         wordings,
-        lambda some: form_groups(some, loaded, verdicts, threshold, keep),
+        lambda some: form_groups(some, loaded, verdicts, threshold, keep).members,
     )
     removed = _removable(rows, twins, sheets)
     conflicts = {_key(rows[place]): twin for place, twin in rivals.items() if place not in twins}

@@ -24,14 +24,13 @@ Entry = tuple[str, str | None]  # its name and its answer
 
 def find_conflicts(view: View, threshold: float, progress: Progress) -> list[Conflict]:
     """Worst first: by the closest pair, and then by the number of pairs."""
-    wordings = Wordings.of_index(view)
-    entries = [_entries(wordings, places) for places in wordings.places]
-    if not any(entries):
+    if not view.reader.has_entries():
         raise InputError(
             "This index has no entries or answers, so nothing can conflict. "
             "Index a table with --entry-column, --split or --answer-column."
         )
-    keys = wordings.keys
+    wordings = Wordings.of_index(view)
+    keys, entries = wordings.keys, [_entries(wordings, places) for places in wordings.places]
     pairs = sorted(_close_pairs(view, wordings, entries, threshold, progress))
     a, b = ([normal_of(keys[pair[side]]) for pair in pairs] for side in (0, 1))
     scored = [*zip(pairs, view.model.scores(a, b, progress).tolist(), strict=True)]

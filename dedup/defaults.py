@@ -9,3 +9,4 @@ REVIEW_BAND = 0.15  # how far under the threshold `check` still asks for a look
 MAX_MATCHES = 1000
 PRECISION = 0.95  # for which `evaluate` suggests a threshold
 MISTAKES = 10
+PAGE = 50  # items, in a review

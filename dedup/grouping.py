@@ -1,10 +1,12 @@
 """Groups of duplicates, each with one record to keep."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from dedup.defaults import THRESHOLD
+import numpy as np
+
+from dedup.defaults import REVIEW_BAND, THRESHOLD
 from dedup.devices import Device
 from dedup.keepers import Turns, choose_keepers
 from dedup.model.loading import ModelName, load_model
@@ -25,6 +27,11 @@ class Member(NamedTuple):
     verdict: Decision | None
 
 
+class Grouping(NamedTuple):
+    members: dict[int, list[Member]]  # by the place of the kept record, closest first
+    near_misses: list[tuple[int, int]]  # wordings that may have come within the review band
+
+
 def deduplicate(
     texts: Iterable[str],
     threshold: float = THRESHOLD,
@@ -41,7 +48,7 @@ def deduplicate(
     rows = accept_list(given)
     loaded, verdicts = load_model(model, device), Verdicts()
     wordings = Wordings.of_rows(rows, "", loaded, verdicts, progress)
-    groups = form_groups(wordings, loaded, verdicts, threshold, keep, progress)
+    groups = form_groups(wordings, loaded, verdicts, threshold, keep, progress).members
     dropped = {rows[member.place].line for members in groups.values() for member in members}
     return [text for line, text in enumerate(given, 1) if line not in dropped]
 
@@ -53,13 +60,12 @@ def form_groups(
     threshold: float,
     keep: Keep,
     progress: Progress = silent,
-) -> dict[int, list[Member]]:
-    """The place of each kept record, with its duplicates, closest first."""
-    order, heads = turn_order(wordings, keep)
+) -> Grouping:
+    order, heads = turn_order(wordings, keep, verdicts.chosen)
     keys = [wordings.keys[wording] for wording in order]
     turns = Turns(keys, wordings.vectors_of(order), model.remembering(), threshold)
     empty = Neighbours.suiting(len(keys), turns.vectors, model.matcher.dimensions, model.device)
-    keepers, scores = choose_keepers(turns, empty, verdicts, progress)
+    keepers, scores, missed, missed_scores = choose_keepers(turns, empty, verdicts, progress)
     groups: dict[int, list[Member]] = defaultdict(list)
     for wording, key, keeper, score in zip(
         order, keys, keepers.tolist(), scores.tolist(), strict=True
@@ -72,15 +78,24 @@ def form_groups(
         for place in wordings.places[wording]:
             if place != head:
                 groups[head].append(Member(place, wording, score, verdict))
-    return {
-        head: sorted(group, key=lambda m: (-m.score, m.place)) for head, group in groups.items()
-    }
+    for group in groups.values():
+        group.sort(key=lambda member: (-member.score, member.place))
+    close = np.flatnonzero((missed >= 0) & (missed_scores >= threshold - REVIEW_BAND)).tolist()
+    return Grouping(dict(groups), [(order[missed[text]], order[text]) for text in close])
 
 
-def turn_order(wordings: Wordings, keep: Keep) -> tuple[list[int], list[int]]:
+def turn_order(
+    wordings: Wordings, keep: Keep, chosen: Mapping[str, str]
+) -> tuple[list[int], list[int]]:
     """The wordings, the one most worth keeping first, and the record that stands for each."""
     heads = [_head(wordings, wording, keep) for wording in range(len(wordings.keys))]
-    return sorted(range(len(heads)), key=lambda i: _precedence(wordings, i, heads[i], keep)), heads
+    order = sorted(range(len(heads)), key=lambda i: _precedence(wordings, i, heads[i], keep))
+    first = [wording for wording in order if wordings.keys[wording] in chosen]
+    for wording in first:
+        text, places = chosen[wordings.keys[wording]], wordings.places[wording]
+        spelled = (place for place in places if wordings.records[place].text.strip() == text)
+        heads[wording] = next(spelled, heads[wording])
+    return first + [wording for wording in order if wordings.keys[wording] not in chosen], heads
 
 
 def rank_groups(

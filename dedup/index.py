@@ -5,11 +5,10 @@ import os
 from collections.abc import Iterable, Sequence
 from typing import Literal, Self
 
-from dedup import sources
+from dedup import judging, sources
 from dedup.conflicts import find_conflicts
 from dedup.defaults import DATABASE, MATCHES, REVIEW_BAND, THRESHOLD
 from dedup.devices import Device
-from dedup.errors import InputError
 from dedup.files.formats import File
 from dedup.files.layout import AUTOMATIC, Layout
 from dedup.files.questions import read_questions
@@ -17,12 +16,12 @@ from dedup.grouping import form_groups, rank_groups
 from dedup.model.loading import ModelName
 from dedup.progress import Progress, silent
 from dedup.results import Answer, Check, Conflict, Decision, Group, Match, Score, Status, Verdict
+from dedup.review import Review
 from dedup.scoring import score_with
 from dedup.search import Query, Request, by_entry_or_text, search
 from dedup.settings import Keep, check_keep, check_texts, check_threshold
 from dedup.store import Store
 from dedup.text import accept, accept_list
-from dedup.verdicts import Verdicts
 from dedup.wordings import Wordings
 from dedup_indexer.neighbours import kind_of_search
 from dedup_indexer.records import Changes, Row
@@ -32,7 +31,7 @@ from dedup_indexer.schema import FORMAT_VERSION
 class Index:
     """Questions in a SQLite file. The first `add` or `index_files` creates it.
 
-    `model` is a model's folder. By default it is the index's own, or else the bundled one.
+    `model` is a folder or a hub model. By default it is the index's own, or else the bundled one.
     """
 
     def __init__(
@@ -65,7 +64,7 @@ class Index:
             last = writer.last_line(source)
             rows = [Row(row.text, row.normal, last + row.line) for row in given]
             writer.append(source, rows, encode)
-            return writer.tally()
+            return dataclasses.replace(writer.tally(), ids=writer.newest_ids(len(rows)))
 
     def index_files(
         self,
@@ -131,8 +130,8 @@ class Index:
             against.status()  # fail before the long work
         with self._store.searching() as view:
             wordings, model, verdicts = Wordings.of_index(view), view.model, view.verdicts
-            members = form_groups(wordings, model, verdicts, threshold, keep, self._progress)
-        groups = rank_groups(wordings, members, threshold)
+            found = form_groups(wordings, model, verdicts, threshold, keep, self._progress)
+        groups = rank_groups(wordings, found.members, threshold)
         if against is None:
             return groups
         answers = against.query_many([group.keep.text for group in groups], 1, threshold)
@@ -177,33 +176,31 @@ class Index:
 
     def set_verdict(self, a: str, b: str, verdict: Decision) -> Verdict:
         """Record that two texts are the same question, or are not. It replaces an earlier one."""
-        alike = accept(a, "The first text") == accept(b, "The second text")
-        if verdict not in ("same", "different"):
-            raise InputError(f'A verdict is "same" or "different", not {verdict!r}.')
-        if a.strip() == b.strip():
-            raise InputError("The two texts are identical. A verdict needs two texts.")
-        with self._store.writing() as writer:
-            for old in [] if alike else Verdicts(writer.verdicts()).covering(a, b):
-                writer.remove_verdict(old.a, old.b)
-            writer.set_verdict(a, b, verdict == "same")
+        self.set_verdicts([Verdict(a, b, verdict)])
         return Verdict(a, b, verdict)
+
+    def set_verdicts(self, verdicts: Iterable[Verdict]) -> None:
+        judging.set_verdicts(self._store, list(verdicts))
 
     def undo_verdict(self, a: str, b: str) -> Verdict:
         """Forget the verdict on two texts, and return it."""
-        accept(a, "The first text")
-        accept(b, "The second text")
-        with self._store.writing() as writer:
-            found = Verdicts(writer.verdicts()).covering(a, b)
-            if not found:
-                raise InputError("These two texts have no verdict. `dedup verdict list` shows all.")
-            for old in found:
-                writer.remove_verdict(old.a, old.b)
-        return found[-1]
+        return self.undo_verdicts([(a, b)])[0]
+
+    def undo_verdicts(self, pairs: Iterable[tuple[str, str]]) -> list[Verdict]:
+        return judging.undo_verdicts(self._store, list(pairs))
+
+    def choose_wording(self, text: str, *, instead_of: Iterable[str] = ()) -> None:
+        """Have this wording kept in its group, and withdraw an earlier choice among the others."""
+        judging.choose_wording(self._store, text, check_texts(instead_of))
+
+    def review(self) -> Review:
+        """Groups and conflicts by page, found in the background. Close it when done."""
+        return Review(self._store)
 
     def verdicts(self) -> list[Verdict]:
         """Oldest first."""
         with self._store.reading() as reader:
-            return Verdicts(reader.verdicts()).all
+            return list(self._store.verdicts(reader).all)
 
     def _search(self, queries: Sequence[Query], request: Request) -> list[list[Match]]:
         with self._store.searching() as view:

@@ -6,6 +6,7 @@ reaches the threshold, or becomes a keeper itself. So no chain of loose matches 
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,21 +40,30 @@ class Turns:
         return [normal_of(self.keys[text]) for text in texts.tolist()]
 
 
+class Outcome(NamedTuple):
+    """For each text."""
+
+    keepers: Ids  # a keeper has itself
+    scores: Scores  # against its keeper
+    missed: Ids  # for a keeper, the earlier keeper that it came closest to joining, or -1
+    missed_scores: Scores  # at most
+
+
 def choose_keepers(
     turns: Turns, keepers: Neighbourhood, verdicts: Verdicts, progress: Progress
-) -> tuple[Ids, Scores]:
-    """For each text, its keeper and their score. A keeper has itself. `keepers` starts empty."""
+) -> Outcome:
+    """`keepers` starts empty."""
     count = len(turns.keys)
-    keeper_of, scores = np.arange(count), np.ones(count)
+    outcome = Outcome(np.arange(count), np.ones(count), np.full(count, -1), np.zeros(count))
     ties = _Ties(turns.keys, verdicts)
     done = 0
     while done < count:
         block = _Block(turns, done, keepers)
-        scores[block.texts] = block.settle(keeper_of, ties)
-        kept = keeper_of[block.texts] == block.texts
+        block.settle(outcome, ties)
+        kept = outcome.keepers[block.texts] == block.texts
         keepers.add(block.texts[kept], block.vectors[kept])
         progress("Grouping", done := done + len(block.texts), count)
-    return keeper_of, scores
+    return outcome
 
 
 class _Ties:
@@ -117,9 +127,9 @@ class _Block:
         self._others = np.concatenate([older[close], start + mates])[order]
         self._scores = np.full(len(order), np.nan)
 
-    def settle(self, keeper_of: Ids, ties: _Ties) -> Scores:
-        """Fills in the block's part of `keeper_of`, and returns the scores."""
-        turns, texts = self._turns, self.texts
+    def settle(self, outcome: Outcome, ties: _Ties) -> None:
+        """Fills in the block's part of the outcome."""
+        turns, texts, keeper_of = self._turns, self.texts, outcome.keepers
         while True:
             pairs = self._candidates(keeper_of)
             invited = ties.invitations(texts, keeper_of)
@@ -139,10 +149,14 @@ class _Block:
                 _padded(self._others, stops, -1),
             )
             if not undecided.any() and (chosen == keeper_of[texts]).all():
-                a, b = turns.normals(texts[guests]), turns.normals(invited[guests])
-                scores[guests] = turns.model.scores(a, b)
-                return scores
+                break
             keeper_of[texts] = chosen
+        scores[guests] = turns.model.scores(*map(turns.normals, (texts[guests], invited[guests])))
+        outcome.scores[texts] = scores
+        tried = np.nan_to_num(_padded(self._scores, pairs, 0))
+        closest = np.where(chosen == texts, pairs[np.arange(len(pairs)), tried.argmax(1)], -1)
+        outcome.missed[texts] = _padded(self._others, closest, -1)
+        outcome.missed_scores[texts] = _padded(self._scores, closest, 0)
 
     def _candidates(self, keeper_of: Ids) -> Ids:
         """[texts, CANDIDATES + 1]: the pairs with each text's nearest keepers, and then -1."""

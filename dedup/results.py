@@ -124,7 +124,7 @@ class Cleaning:
 
 def as_json(result: Any) -> Any:
     """Plain lists and dicts, as `--json` prints them. A field that is None is left out."""
-    if isinstance(result, (str, int, float)):
+    if isinstance(result, (str, int, float, dict)):
         return result
     if names := _field_names(result.__class__):
         return {n: as_json(value) for n in names if (value := getattr(result, n)) is not None}

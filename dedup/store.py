@@ -111,7 +111,11 @@ class Store:
             return known[2]
         mark = reader.verdicts_mark()
         still_hold = known and known[1] == mark and reader.has_change(known[0])
-        verdicts = known[2] if known and still_hold else Verdicts(reader.verdicts())
+        verdicts = (
+            known[2]
+            if known and still_hold
+            else Verdicts(reader.verdicts(), reader.chosen_wordings())
+        )
         self._verdicts = change, mark, verdicts
         return verdicts
 

@@ -10,7 +10,9 @@ from dedup.text import normalise
 class Verdicts:
     """A verdict holds for every spelling of its texts, unless it tells two spellings apart."""
 
-    def __init__(self, stored: Iterable[tuple[str, str, bool]] = ()) -> None:
+    def __init__(
+        self, stored: Iterable[tuple[str, str, bool]] = (), chosen: Iterable[str] = ()
+    ) -> None:
         self.all = [Verdict(a, b, "same" if same else "different") for a, b, same in stored]
         normals = {text: normalise(text) for each in self.all for text in (each.a, each.b)}
         self._told_apart = {
@@ -21,14 +23,20 @@ class Verdicts:
         }
         self._keys = {text: self.key(text, normal) for text, normal in normals.items()}
         self._partners: dict[str, dict[str, Decision]] = defaultdict(dict)
+        self._stored: dict[frozenset[str], list[Verdict]] = defaultdict(list)
+        self.chosen = {self.key_of(text): text for text in chosen}  # to stand for their groups
         for each in self.all:
             a, b = self._keys[each.a], self._keys[each.b]
+            self._stored[frozenset((a, b))].append(each)
             self._partners[a][b] = self._partners[b][a] = each.verdict
 
     def key(self, text: str, normal: str) -> str:
         """Equal for texts that every verdict treats alike."""
         # Normalised text has no line break, so the two kinds of key never meet.
         return f"{normal}\n{text.strip()}" if text.strip() in self._told_apart else normal
+
+    def key_of(self, text: str) -> str:
+        return self.key(text, normalise(text))
 
     def concern(self, key: str) -> bool:
         return key in self._partners
@@ -43,8 +51,7 @@ class Verdicts:
 
     def covering(self, a: str, b: str) -> list[Verdict]:
         """The stored verdicts on these two texts, in any spelling."""
-        wanted = {self.key(text, normalise(text)) for text in (a, b)}
-        return [each for each in self.all if {self._keys[each.a], self._keys[each.b]} == wanted]
+        return self._stored.get(frozenset(map(self.key_of, (a, b))), [])
 
 
 def normal_of(key: str) -> str:

@@ -70,6 +70,11 @@ def many():
     return texts
 
 
+def missing(what):
+    """Skips a test, except in CI, which must run it."""
+    (pytest.fail if os.environ.get("DEDUP_TEST_ALL") else pytest.skip)(f"needs {what}")
+
+
 def write(name, *lines, encoding="utf-8", ending="\n"):
     path = Path(name)
     path.write_bytes("".join(line + ending for line in lines).encode(encoding))

@@ -76,7 +76,7 @@ def test_grouping_in_blocks_matches_a_plain_loop(
     stored = [(texts[i], texts[j], (i, j) in same) for i, j in same + different]
     turns = keepers.Turns(texts, vectors.__getitem__, model.remembering(), threshold)
     empty = Neighbours.exact(vectors.shape[1])
-    found, scores = keepers.choose_keepers(turns, empty, Verdicts(stored), silent)
+    found, scores, *_ = keepers.choose_keepers(turns, empty, Verdicts(stored), silent)
     assert found.tolist() == plain_keepers(texts, cosines, model, threshold, same, different)
     assert scores == pytest.approx(model.scores(texts, [texts[j] for j in found]), abs=0.002)
     assert 1 < len(set(found)) < len(texts)

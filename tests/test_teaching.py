@@ -69,21 +69,20 @@ def test_it_learns_from_an_index_s_verdicts(index):
         dedup.train([], "mine", db="dedup.db")
     for a, b, same in jargon():
         index.set_verdict(a, b, "same" if same else "different")
-    done = dedup.train([], "mine", db="dedup.db", epochs=4)
+    done = dedup.train([], "mine", db="dedup.db")
     assert done.better
     assert done.after.reranker.auc > 0.95
 
 
 def test_it_learns_from_entries(faq):
     before = dedup.evaluate(faq)
-    dedup.train([faq], "mine", epochs=3)
+    dedup.train([faq], "mine")
     after = dedup.evaluate(faq, model="mine")
     assert before.queries == 60
     assert before.reranker.hit_at_10 == 1
     assert after.reranker.auc > before.reranker.auc
-    assert dedup.score("青鸟没了", "会员卡没了", model="mine") > dedup.score(
-        "青鸟没了", "会员卡没了"
-    )
+    pair = "青鸟怎么用", "会员卡在哪里"
+    assert dedup.score(*pair, model="mine") > 0.85 > dedup.score(*pair)
 
 
 def test_labels_that_are_noise_stop_early_and_are_no_better(many, caplog):
@@ -92,8 +91,8 @@ def test_labels_that_are_noise_stop_early_and_are_no_better(many, caplog):
     with caplog.at_level(logging.INFO, "dedup"):
         done = dedup.train([write("noise.tsv", *rows)], "mine", epochs=20)
     assert done.better is False
-    assert "Part 1 of 20" in caplog.text
-    assert "Part 20 of 20" not in caplog.text
+    assert "Part 1 of 10" in caplog.text
+    assert "Part 10 of 10" not in caplog.text
 
 
 def test_plain_text_fits_the_idf_and_the_vocabulary(many):
@@ -144,7 +143,7 @@ def test_no_held_out_text_is_learned_from(pairs, phrasings):
         ([f"改{thing}\t换{thing}\t1" for thing in THINGS], "0 that are not"),
         (["改密码\t换密码\t1", "改密码\t改地址\t0"], "at least 10 of each"),
         (["改密码\t换密码\t1", "改密码\t改地址\t也许"], "line 2 has the label '也许'"),
-        ([f"改{thing}\t换{thing}" for thing in THINGS], "column of labels"),
+        ([f"怎么改{thing}\t换{thing}" for thing in THINGS], "column of labels"),
         ([f"怎么改{thing}\t修改" for thing in THINGS * 2], "two entries"),
         ([f"怎么改{thing}" for thing in THINGS], "at least 100"),
     ],

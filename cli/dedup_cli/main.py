@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from dedup import DedupError
-from dedup_cli import faq, indexing, searching, terminal, training, verdicts
+from dedup_cli import faq, indexing, searching, serving, terminal, training, verdicts
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -21,7 +21,7 @@ for command in (indexing.index, indexing.remove, indexing.status):
     app.command(rich_help_panel="Keep an index")(command)
 for search in (searching.query, searching.find_duplicates, searching.score):
     app.command(rich_help_panel="Find duplicates")(search)
-for job in (faq.clean, faq.check, faq.conflicts):
+for job in (faq.clean, faq.check, faq.conflicts, serving.serve):
     app.command(rich_help_panel="Look after an FAQ")(job)
 app.add_typer(verdicts.app, name="verdict", rich_help_panel="Look after an FAQ")
 for lesson in (training.train, training.evaluate):

@@ -35,7 +35,7 @@ def train(
         str | None, Option(help="Examples to measure on. By default, a tenth is held out.")
     ] = None,
     epochs: Annotated[
-        float | None, Option(help="The most passes. By default 3, or up to 12 for few examples.")
+        float | None, Option(help="The most passes. By default 3, or up to 30 for few examples.")
     ] = None,
     from_scratch: Annotated[
         bool, Option("--from-scratch", help="Start from random weights, not from a model.")

@@ -103,10 +103,9 @@ def _with_entry_column(table: Table, layout: Layout) -> Layout:
     if table.width == 2 and not (layout.named_columns or layout.split):
         known = (names.matching(table.names, kind) for kind in (names.SIMILAR, names.ANSWER))
         repeating = [i for i in (0, 1) if _is_category(table, i)]
-        if len(repeating) == 1 and not any(known):
-            return replace(
-                layout, columns=str(2 - repeating[0]), entry_column=str(1 + repeating[0])
-            )
+        if repeating and not any(known):
+            entry = min(repeating, key=lambda column: len(set(table.cells(column))))
+            return replace(layout, columns=str(2 - entry), entry_column=str(1 + entry))
     return layout
 
 

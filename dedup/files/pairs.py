@@ -76,6 +76,8 @@ def _choose(table: Table, layout: Layout, labelled: bool) -> _Columns:
     if not named and len(sides) != 2:
         sides = [column for column in table.text_columns() if column not in labels]
         sides = [0, 1] if len(sides) < 2 and table.width - len(labels) == 2 else sides
+        # Where the labels are words that we do not know, the error should be about them.
+        sides = sides[:2] if labelled and not labels and len(sides) == 3 == table.width else sides
     if len(sides) != 2 or len(named) > 3:
         raise table.unclear("needs two columns of text. Name them with --column A --column B")
     if not labelled:

@@ -31,8 +31,8 @@ from dedup.training.mining import pairs_from_entries
 from dedup.training.teacher import targets
 
 NEW_RATE, TUNING_RATE = 3e-3, 1e-3
-FEWEST_EPOCHS, MOST_EPOCHS, FEWEST_STEPS = 3, 12, 150
-PATIENCE = 2  # epochs without a gain
+FEWEST_EPOCHS, MOST_EPOCHS, FEWEST_STEPS = 3, 30, 150
+MOST_REVIEWS, PATIENCE = 10, 3  # it stops after so many reviews without a gain
 TEACHER_PASSES, TEACHER_WEIGHT = 2, 4
 FOREIGN_SHARE = 0.2  # of its texts, from which a model has learned another language
 
@@ -96,7 +96,7 @@ class Tuning:
             [self.exam] if self.exam else [],
             rate=TUNING_RATE if self.new_network is None else NEW_RATE,
             batch_size=batch_size,
-            reviews=min(math.ceil(epochs), 20),
+            reviews=min(math.ceil(epochs), MOST_REVIEWS),
             patience=PATIENCE,
             chinese_only=chinese_only,
         )

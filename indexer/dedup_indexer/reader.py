@@ -9,7 +9,16 @@ import numpy as np
 from sqlalchemy import Connection, FromClause, Select, bindparam, func, select
 
 from dedup_indexer.records import Ids, ModelStamp, Record, Vectors
-from dedup_indexer.schema import changes, digest, records, settings, sources, texts, verdicts
+from dedup_indexer.schema import (
+    changes,
+    chosen,
+    digest,
+    records,
+    settings,
+    sources,
+    texts,
+    verdicts,
+)
 
 T = TypeVar("T")
 
@@ -76,6 +85,10 @@ class Reader:
         named = select(*records.c["entry", "answer"]).where(records.c.entry.is_not(None))
         return self._count(named.distinct().subquery())
 
+    def has_entries(self) -> bool:
+        named = records.c.entry.is_not(None) | records.c.answer.is_not(None)
+        return self._connection.scalar(select(records.c.id).where(named).limit(1)) is not None
+
     def records_per_source(self) -> dict[str, int]:
         query = select(sources.c.name, func.count().label("size")).join(records)
         rows = self._connection.execute(query.group_by(sources.c.id).order_by(sources.c.id))
@@ -128,10 +141,13 @@ class Reader:
         query = select(*verdicts.c["a", "b", "same"]).order_by(verdicts.c.id)
         return [(a, b, same) for a, b, same in self._connection.execute(query)]
 
+    def chosen_wordings(self) -> list[str]:
+        return list(self._connection.scalars(select(chosen.c.text).order_by(chosen.c.id)))
+
     def verdicts_mark(self) -> tuple[int, ...]:
-        """Within one history it changes whenever they do, since ids are never reused."""
-        query = select(func.count(), func.max(verdicts.c.id))
-        return tuple(self._connection.execute(query).one())
+        """Within one history it changes when they or the chosen wordings do: ids never recur."""
+        queries = (select(func.count(), func.max(table.c.id)) for table in (verdicts, chosen))
+        return tuple(value for query in queries for value in self._connection.execute(query).one())
 
     def last_change(self) -> Change:
         return Change(*self._connection.execute(_NEWEST_CHANGE).one())

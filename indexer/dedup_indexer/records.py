@@ -45,6 +45,7 @@ class Changes:
     unchanged: int = 0
     encoded: int = 0
     records: int = 0  # in the index afterwards
+    ids: list[int] | None = None  # of the new records, from `Index.add` only
 
 
 @dataclass(frozen=True)

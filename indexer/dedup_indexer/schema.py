@@ -73,6 +73,16 @@ verdicts = Table(
     sqlite_autoincrement=True,
 )
 
+# The wordings that a user chose to stand for their groups.
+chosen = Table(
+    "dedup_chosen",
+    metadata,
+    Column("id", _Id, primary_key=True),
+    Column("digest", LargeBinary, nullable=False, unique=True),
+    Column("text", Text, nullable=False),
+    sqlite_autoincrement=True,
+)
+
 # One row for each write. After a restore the numbers repeat, and the tokens do not.
 changes = Table(
     "dedup_changes",

@@ -26,6 +26,7 @@ class SqliteDatabase(Database):
             URL.create("sqlite", database=str(self.path)),
             connect_args={"timeout": LOCK_SECONDS, "isolation_level": None},
             max_overflow=-1,
+            hide_parameters=True,
         )
 
     def _check_place(self, create: bool) -> None:

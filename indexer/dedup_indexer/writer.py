@@ -12,7 +12,16 @@ from sqlalchemy import Connection, Table, bindparam, delete, exists, func, inser
 
 from dedup_indexer.reader import Reader, chunks
 from dedup_indexer.records import Changes, ModelStamp, Row, Vectors
-from dedup_indexer.schema import changes, digest, records, settings, sources, texts, verdicts
+from dedup_indexer.schema import (
+    changes,
+    chosen,
+    digest,
+    records,
+    settings,
+    sources,
+    texts,
+    verdicts,
+)
 
 Encode = Callable[[Sequence[str]], Iterable[Vectors]]  # in blocks, so that few are held at once
 InsertRows = Callable[[Connection, Table, Sequence[str], Sequence[tuple[Any, ...]]], None]
@@ -65,6 +74,11 @@ class Writer(Reader):
     def append(self, source: str, rows: Sequence[Row], encode: Encode) -> None:
         start = self._last(records.c.position, source) + 1
         self._insert(source, dict(enumerate(rows, start)), encode)
+
+    def newest_ids(self, count: int) -> list[int]:
+        """Of the records that came last, in their order."""
+        query = select(records.c.id).order_by(records.c.id.desc()).limit(count)
+        return list(self._connection.scalars(query))[::-1]
 
     def last_line(self, source: str) -> int:
         return self._last(records.c.line, source)
@@ -138,6 +152,11 @@ class Writer(Reader):
     def remove_verdict(self, a: str, b: str) -> None:
         statement = delete(verdicts).where(verdicts.c.digest == _pair_digest(a, b))
         self.has_erased |= bool(self._connection.execute(statement).rowcount)
+
+    def choose_wording(self, text: str, instead_of: Iterable[str]) -> None:
+        for part in chunks(map(digest, [text, *instead_of])):
+            self._connection.execute(delete(chosen).where(chosen.c.digest.in_(part)))
+        self._connection.execute(insert(chosen), {"digest": digest(text), "text": text})
 
     def finish(self) -> None:
         """Drop the texts that no record uses any more, and log the write."""

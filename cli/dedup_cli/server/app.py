@@ -1,0 +1,65 @@
+"""The routes, the page and the errors, put together."""
+
+import json
+import logging
+from importlib.metadata import version
+from pathlib import Path
+
+from fastapi import Depends, FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import FileResponse
+from fastapi.security import HTTPBearer
+
+import dedup
+from dedup import DedupError, InputError
+from dedup_cli.server.guard import Guard
+from dedup_cli.server.index_routes import index_routes
+from dedup_cli.server.review_routes import review_routes
+
+log = logging.getLogger("dedup")
+
+PAGE = Path(__file__).parent / "page"
+# Not from the system's table, which on Windows may call a script plain text.
+_TYPES = {
+    ".html": "text/html",
+    ".css": "text/css",
+    ".js": "text/javascript",
+    ".svg": "image/svg+xml",
+}
+
+
+def make_app(index: dedup.Index, review: dedup.Review, token: str | None) -> FastAPI:
+    # FastAPI's own documentation pages load scripts from the network.
+    app = FastAPI(title="dedup", version=version("qdedup"), docs_url=None, redoc_url=None)
+    documented = [Depends(HTTPBearer(auto_error=False))] if token else []
+    for routes in (index_routes(index), review_routes(review)):
+        app.include_router(routes, dependencies=documented)
+    files = {file.name: file for file in PAGE.iterdir()}
+
+    @app.get("/", include_in_schema=False)
+    @app.get("/page/{name}", include_in_schema=False)
+    async def page(name: str = "index.html") -> Response:
+        if name not in files:
+            return _error(404, "Not Found")
+        return FileResponse(files[name], media_type=_TYPES[files[name].suffix])
+
+    @app.exception_handler(RequestValidationError)
+    async def malformed(request: Request, error: RequestValidationError) -> Response:
+        problems = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}." for e in error.errors()[:5])
+        return _error(422, " ".join(problems))
+
+    @app.exception_handler(DedupError)
+    async def refused(request: Request, error: DedupError) -> Response:
+        if isinstance(error, InputError):
+            return _error(400, str(error))
+        log.warning(str(error))
+        return _error(
+            503, "The index cannot be used now." if request.url.path == "/health" else str(error)
+        )
+
+    app.add_middleware(Guard, token=token)
+    return app
+
+
+def _error(status: int, detail: str) -> Response:
+    return Response(json.dumps({"detail": detail}), status, media_type="application/json")
