@@ -9,7 +9,7 @@ demo: .venv/plain
 	$(BIN)/dedup find-duplicates --threshold 0.85 --limit 5 --db .venv/demo.db
 
 test: .venv/dev
-	$(BIN)/pytest -q -n 2
+	$(BIN)/pytest -q -rfEs -n 2
 
 lint: .venv/dev
 	$(BIN)/ruff check .

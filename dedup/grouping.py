@@ -17,7 +17,7 @@ from dedup.settings import Keep, check_keep, check_texts, check_threshold
 from dedup.text import accept_list
 from dedup.verdicts import Verdicts
 from dedup.wordings import Wordings
-from dedup_indexer.neighbours import Neighbours
+from dedup.workers import HERE, Workers
 
 
 class Member(NamedTuple):
@@ -60,11 +60,12 @@ def form_groups(
     threshold: float,
     keep: Keep,
     progress: Progress = silent,
+    workers: Workers = HERE,
 ) -> Grouping:
     order, heads = turn_order(wordings, keep, verdicts.chosen)
     keys = [wordings.keys[wording] for wording in order]
-    turns = Turns(keys, wordings.vectors_of(order), model.remembering(), threshold)
-    empty = Neighbours.suiting(len(keys), turns.vectors, model.matcher.dimensions, model.device)
+    turns = Turns(keys, wordings.vectors_of(order), workers.model(model).remembering(), threshold)
+    empty = workers.neighbours(len(keys), turns.vectors, model)
     keepers, scores, missed, missed_scores = choose_keepers(turns, empty, verdicts, progress)
     groups: dict[int, list[Member]] = defaultdict(list)
     for wording, key, keeper, score in zip(

@@ -23,14 +23,16 @@ from dedup.settings import Keep, check_keep, check_texts, check_threshold
 from dedup.store import Store
 from dedup.text import accept, accept_list
 from dedup.wordings import Wordings
+from dedup.workers import workers_at
 from dedup_indexer.neighbours import kind_of_search
 from dedup_indexer.records import Changes, Row
 from dedup_indexer.schema import FORMAT_VERSION
 
 
 class Index:
-    """Questions in a SQLite file. The first `add` or `index_files` creates it.
+    """Questions in a SQLite file or at a PostgreSQL URL.
 
+    The first `add` or `index_files` creates it. Threads may share it.
     `model` is a folder or a hub model. By default it is the index's own, or else the bundled one.
     """
 
@@ -50,6 +52,11 @@ class Index:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    @property
+    def name(self) -> str:
+        """Its path, or its URL without the password."""
+        return self._store.name
 
     def close(self) -> None:
         self._store.close()
@@ -72,14 +79,21 @@ class Index:
         layout: Layout = AUTOMATIC,
         source: str | None = None,
         replace: bool = False,
+        ray: str | None = None,
     ) -> Changes:
         """Bring the index in line with the files, and with the model if another was named.
 
         "-" is standard input, which only appends. Without `replace`, it refuses to remove
-        more than half of a source's records.
+        more than half of a source's records. `ray` is the address of a cluster to encode on.
         """
         read = sources.read_sources(self._store, files, layout, source)
-        with self._store.encoding(create=bool(files), may_move=True) as (writer, encode):
+        with (
+            workers_at(ray) as workers,
+            self._store.encoding(create=bool(files), may_move=True, workers=workers) as (
+                writer,
+                encode,
+            ),
+        ):
             for each in read:
                 sources.write_source(writer, each, encode, replace)
             return writer.tally()
@@ -122,15 +136,16 @@ class Index:
         *,
         keep: Keep = "frequent",
         against: "Index | None" = None,
+        ray: str | None = None,
     ) -> list[Group]:
         """Groups, largest first. `against` adds its nearest entry to each."""
         check_threshold(threshold)
         check_keep(keep)
         if against is not None:
             against.status()  # fail before the long work
-        with self._store.searching() as view:
+        with self._store.searching() as view, workers_at(ray) as workers:
             wordings, model, verdicts = Wordings.of_index(view), view.model, view.verdicts
-            found = form_groups(wordings, model, verdicts, threshold, keep, self._progress)
+            found = form_groups(wordings, model, verdicts, threshold, keep, self._progress, workers)
         groups = rank_groups(wordings, found.members, threshold)
         if against is None:
             return groups
@@ -171,6 +186,12 @@ class Index:
                 device=self._store.device,
                 search=kind_of_search(texts, self._store.device),
             )
+
+    def backup(self, to: File, *, overwrite: bool = False) -> Status:
+        """Copy one consistent state to a file or an empty server, and describe the copy."""
+        self._store.copy_to(to, overwrite)
+        with Index(to, device=self._store.device) as copy:
+            return copy.status()
 
     # Verdicts
 

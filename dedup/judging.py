@@ -41,12 +41,12 @@ def undo_verdicts(store: Store, pairs: Sequence[tuple[str, str]]) -> list[Verdic
 
 
 def choose_wording(store: Store, text: str, instead_of: Iterable[str]) -> None:
-    normals = {accept(each, "The wording") for each in (text, *instead_of)}
+    own, *others = (accept(each, "The wording") for each in (text, *instead_of))
     with store.writing() as writer:
-        if not writer.text_ids([accept(text, "The wording")]):
+        ids = writer.text_ids([own, *others])
+        if own not in ids:
             raise InputError("No record of the index has this wording.")
-        rivals = [old for old in writer.chosen_wordings() if accept(old, "") in normals]
-        writer.choose_wording(text.strip(), rivals)
+        writer.choose_wording(ids[own], text.strip(), ids.values())
 
 
 def _accept(a: str, b: str) -> frozenset[str]:

@@ -151,7 +151,8 @@ class _Block:
             if not undecided.any() and (chosen == keeper_of[texts]).all():
                 break
             keeper_of[texts] = chosen
-        scores[guests] = turns.model.scores(*map(turns.normals, (texts[guests], invited[guests])))
+        a, b = turns.normals(texts[guests]), turns.normals(invited[guests])
+        scores[guests] = turns.model.scores(a, b)
         outcome.scores[texts] = scores
         tried = np.nan_to_num(_padded(self._scores, pairs, 0))
         closest = np.where(chosen == texts, pairs[np.arange(len(pairs)), tried.argmax(1)], -1)

@@ -158,10 +158,8 @@ class Review:
             for head, members in found.members.items()
             for member in members
         }
-        sides = ([normal_of(keys[pair[side]]) for pair in found.near_misses] for side in (0, 1))
-        for (a, b), score in zip(
-            found.near_misses, view.model.scores(*sides, progress), strict=True
-        ):
+        x, y = ([normal_of(keys[pair[side]]) for pair in found.near_misses] for side in (0, 1))
+        for (a, b), score in zip(found.near_misses, view.model.scores(x, y, progress), strict=True):
             if score >= threshold - REVIEW_BAND:
                 scored[wordings.places[a][0], wordings.places[b][0]] = float(score)
         pairs = [

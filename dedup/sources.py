@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dedup.errors import InputError
-from dedup.files.formats import STANDARD_INPUT, File
+from dedup.files.formats import File
 from dedup.files.layout import Layout
+from dedup.files.limits import STANDARD_INPUT
 from dedup.files.questions import read_questions
 from dedup.store import Store
 from dedup.text import check_unicode, is_blank

@@ -2,25 +2,24 @@
 
 import logging
 import os
-import re
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 
+from dedup.databases import copy_database, explained, open_database
 from dedup.devices import Device, choose_device
 from dedup.errors import DatabaseError, ModelError
 from dedup.model.loading import BUNDLED_NAME, ModelName, load_model
 from dedup.model.model import Model
 from dedup.progress import Progress
 from dedup.verdicts import Verdicts
-from dedup_indexer.database import StoreError
+from dedup.workers import HERE, Workers
 from dedup_indexer.reader import Change, Reader, chunks
 from dedup_indexer.recall import Recall, Snapshot
 from dedup_indexer.records import ModelStamp, Vectors
-from dedup_indexer.sqlite import SqliteDatabase
 from dedup_indexer.writer import Encode, Writer
 
 log = logging.getLogger("dedup")
@@ -47,7 +46,7 @@ class Store:
         self, db: str | os.PathLike[str], model: ModelName, device: Device, progress: Progress
     ) -> None:
         self.device = choose_device(device)
-        self._database = SqliteDatabase(_sqlite_path(db))
+        self._database = open_database(db)
         self.name = self._database.name
         self._recall = Recall(self._database.cache)
         self._verdicts: tuple[Change, tuple[int, ...], Verdicts] | None = None
@@ -58,6 +57,9 @@ class Store:
     def close(self) -> None:
         self._database.close()
 
+    def copy_to(self, db: str | os.PathLike[str], overwrite: bool) -> None:
+        copy_database(self._database, db, overwrite)
+
     def source_name(self, file: Path) -> str:
         """Relative to the database, so that a project's folder can move."""
         path, folder = file.resolve(), self._database.folder
@@ -67,13 +69,13 @@ class Store:
     @contextmanager
     def reading(self) -> Iterator[Reader]:
         """For work that needs no model."""
-        with _explained(), self._database.read() as reader:
+        with explained(), self._database.read() as reader:
             yield reader
 
     @contextmanager
     def writing(self) -> Iterator[Writer]:
         """For work that needs no model."""
-        with _explained(), self._database.write() as writer:
+        with explained(), self._database.write() as writer:
             yield writer
         self._renew_cache()
 
@@ -92,17 +94,21 @@ class Store:
 
     @contextmanager
     def encoding(
-        self, *, create: bool = True, may_move: bool = False
+        self, *, create: bool = True, may_move: bool = False, workers: Workers = HERE
     ) -> Iterator[tuple[Writer, Encode]]:
         """A write that may add texts. With `may_move`, it may also change the index's model."""
         if self._asked_for is not None:
             self._load(self._asked_for)  # a wrong name must not leave an empty database behind
-        with _explained(), self._database.write(create=create) as writer:
-            model = self._model_for(writer.model(), may_move)
-            encode = partial(self._encode, model)
-            writer.set_model(_stamp(model), encode)
+        with explained(), self._database.write(create=create) as writer:
+            stamp = writer.model()
+            model = self._model_for(stamp, may_move)
+            encode = partial(self._encode, workers.model(model))
+            if may_move or stamp is None or stamp.hash != model.hash:
+                writer.set_model(_stamp(model), encode)
             yield writer, encode
-        self._renew_cache()
+        # What needs a cluster may be too much for one machine, which need never query it.
+        if workers == HERE or self._database.cache.exists():
+            self._renew_cache()
 
     def verdicts(self, reader: Reader) -> Verdicts:
         """Read again only when they have changed."""
@@ -130,8 +136,8 @@ class Store:
                 yield vectors
 
     def _renew_cache(self) -> None:
-        """Now, so that the next search need not."""
-        with self.reading() as reader:
+        """Now, so that the next search need not. The write is safe, whatever fails here."""
+        with suppress(DatabaseError), self.reading() as reader:
             if stamp := reader.model():
                 self._recall.renew(reader, stamp)
 
@@ -152,10 +158,15 @@ class Store:
                 f"The model at {stamp.location} has changed since {self.name} was made. "
                 f"Encode the index again with `dedup index --model {stamp.location}`."
             )
+        if self._database.is_shared:  # where others may still run the older version
+            raise ModelError(
+                f"{self.name} was made with the bundled model of another version of dedup. Upgrade "
+                f"every machine that uses it, and then run `dedup index --model {BUNDLED_NAME}`."
+            )
         return model
 
     def _own_model(self, stamp: ModelStamp) -> Model:
-        if self._model is None or self._model.hash != stamp.hash:
+        if self._model is None or _stamp(self._model) != stamp:
             try:
                 self._model = load_model(stamp.location, self.device)
             except ModelError as error:
@@ -172,21 +183,3 @@ class Store:
 
 def _stamp(model: Model) -> ModelStamp:
     return ModelStamp(model.hash, model.location, model.matcher.dimensions)
-
-
-def _sqlite_path(db: str | os.PathLike[str]) -> Path:
-    url = re.fullmatch(r"([a-z][\w+]+)://(.*)", os.fspath(db))
-    if url is None:
-        return Path(db).expanduser()
-    if url[1] != "sqlite" or not url[2].startswith("/"):
-        # Only the scheme: the rest may hold a password.
-        raise DatabaseError(f"Cannot open this {url[1]} URL. Name a SQLite file, such as dedup.db.")
-    return Path(url[2][1:])
-
-
-@contextmanager
-def _explained() -> Iterator[None]:
-    try:
-        yield
-    except StoreError as error:
-        raise DatabaseError(str(error)) from error

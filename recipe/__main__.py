@@ -28,7 +28,7 @@ PASSES = {
 LENIENCY = {"bq": 0.05}  # its labellers grouped by intent
 GENERATED_PASSES = 1.5
 TEACHER_PASSES, TEACHER_WEIGHT = 8, 4
-RATE, BATCH_SIZE = 5e-3, 256
+RATES, BATCH_SIZE = (5e-3, 1e-2), 256
 
 
 def main(
@@ -53,7 +53,7 @@ def main(
         NETWORK, vocabulary, material.character_vectors, material.word_vectors
     )
     dev = list(map(Exam, corpus.read_labelled(data / "dev").values()))
-    course = Course(lessons, dev, RATE, BATCH_SIZE, reviews=8)
+    course = Course(lessons, dev, RATES, BATCH_SIZE, reviews=8)
     course.run(network, vocabulary, material.lexicon, output, device)
 
 

@@ -4,14 +4,18 @@ import os
 import random
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
 import dedup
+from dedup.databases import open_database
 from dedup.devices import choose_device
+from dedup.model.folder import BUNDLED, ModelFiles
 from dedup.model.loading import load_model
+from tests.postgres import Server, find_programs
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 
@@ -48,10 +52,47 @@ def corpus():
     return (EXAMPLES / "corpus.txt").read_text("utf-8").splitlines()
 
 
+@pytest.fixture(scope="session")
+def postgres():
+    with closing(Server(find_programs() or missing("PostgreSQL's initdb"))) as server:
+        yield server
+
+
 @pytest.fixture
-def index():
-    with dedup.Index() as opened:
+def db(request, monkeypatch, tmp_path):
+    """SQLite, or in a module marked `on_both_databases`, each in turn."""
+    if getattr(request, "param", "sqlite") == "sqlite":
+        return "dedup.db"
+    url = request.getfixturevalue("postgres").new_database()
+    monkeypatch.setenv("DEDUP_DB", url)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    return url
+
+
+on_both_databases = pytest.mark.parametrize("db", ["sqlite", "postgres"], indirect=True)
+
+
+@pytest.fixture
+def index(db):
+    with dedup.Index(db) as opened:
         yield opened
+
+
+@pytest.fixture
+def cache(db):
+    return open_database(db).cache
+
+
+def sql(db, statement):
+    with closing(open_database(db)) as database, database.write() as writer:
+        writer.connection.exec_driver_sql(statement)
+
+
+def other_model(folder, factor=-1):
+    files, _ = ModelFiles.read(BUNDLED)
+    files.weights["base.weight"] = files.weights["base.weight"] * factor
+    files.write(Path(folder))
+    return folder
 
 
 @pytest.fixture(scope="session")

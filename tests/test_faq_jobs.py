@@ -10,7 +10,7 @@ import pytest
 
 import dedup
 from dedup import InputError, Layout
-from dedup.files.pairs import read_labelled_pairs
+from dedup.files.examples import read_examples
 from tests.conftest import texts_of, write
 from tests.test_reading import workbook
 
@@ -203,7 +203,7 @@ def test_text_stays_text_in_a_report_and_reads_back(suffix):
     verdicts = [dedup.Verdict(text, "怎么退款", "different") for text in FORMULAS]
     dedup.write_report(f"out{suffix}", dedup.Verdict, verdicts)
     assert [a for a, _ in dedup.read_pairs(f"out{suffix}")] == FORMULAS
-    assert not any(pair.same for pair in read_labelled_pairs(f"out{suffix}"))
+    assert {p.same for p in read_examples([f"out{suffix}"], dedup.Layout()).pairs} == {False}
     if suffix == ".xlsx":
         cells = openpyxl.load_workbook("out.xlsx").active["A"]
         assert {(cell.data_type, cell.hyperlink) for cell in cells} == {("s", None)}

@@ -12,11 +12,12 @@ from dedup.progress import silent
 from dedup.text import normalise
 from dedup.verdicts import Verdicts
 from dedup_indexer.neighbours import Neighbours
-from tests.conftest import texts_of, write
+from tests.conftest import on_both_databases, texts_of, write
 
 REFUNDS = ["怎么申请退款", "如何申请退款", "请问怎么申请退款"]
 
 
+@on_both_databases
 def test_a_thousand_equal_lines_make_one_group(index):
     index.add(["怎么退款"] * 1000 + ["今天天气好吗"])
     (group,) = index.find_duplicates()
@@ -24,6 +25,7 @@ def test_a_thousand_equal_lines_make_one_group(index):
     assert group.share == group.cumulative_share == pytest.approx(1000 / 1001, abs=1e-6)
 
 
+@on_both_databases
 def test_a_group_may_be_larger_than_the_recall_depth(index):
     openings, closings = (
         ["", "请问", "你好,", "问一下,", "亲,", "您好,请问"],
@@ -33,6 +35,7 @@ def test_a_group_may_be_larger_than_the_recall_depth(index):
     assert [group.size for group in index.find_duplicates()] == [31]
 
 
+@on_both_databases
 def test_a_chain_of_neighbours_is_no_group(index):
     sentence = "我想知道会员到期以后积分还能不能继续用来兑换商城里面的优惠券和礼品卡"
     chain = [sentence[start : start + 16] for start in range(len(sentence) - 15)]
@@ -82,6 +85,7 @@ def test_grouping_in_blocks_matches_a_plain_loop(
     assert 1 < len(set(found)) < len(texts)
 
 
+@on_both_databases
 def test_groups_come_largest_first_and_the_same_each_time(index, corpus):
     index.add(corpus)
     groups = index.find_duplicates()
@@ -92,6 +96,7 @@ def test_groups_come_largest_first_and_the_same_each_time(index, corpus):
 
 
 @pytest.mark.parametrize(("keep", "line"), [("first", 1), ("frequent", 4), ("longest", 3)])
+@on_both_databases
 def test_which_record_is_kept(index, keep, line):
     texts = ["怎么申请退款", "如何申请退款？", "请问怎么申请退款", "如何申请退款", "如何申请退款"]
     index.add(texts)
@@ -107,18 +112,21 @@ def test_deduplicating_nothing():
     assert dedup.deduplicate([]) == []
 
 
+@on_both_databases
 def test_at_threshold_1_only_equal_texts_are_grouped(index):
     index.add([*REFUNDS, "怎麼申請退款？"])
     assert list(map(texts_of, index.find_duplicates(1))) == [["怎么申请退款", "怎麼申請退款？"]]
 
 
 @pytest.mark.parametrize("threshold", [-0.1, 1.01, 85, float("nan")])
+@on_both_databases
 def test_a_threshold_outside_0_to_1_is_refused(index, threshold):
     with pytest.raises(InputError, match="from 0 to 1"):
         index.find_duplicates(threshold)
 
 
 @pytest.mark.parametrize("pair", list(itertools.combinations(REFUNDS, 2)))
+@on_both_databases
 def test_texts_marked_different_never_share_a_group(index, pair):
     index.add(REFUNDS)
     index.set_verdict(*pair, "different")
@@ -132,6 +140,7 @@ def test_texts_marked_different_never_share_a_group(index, pair):
 
 
 @pytest.mark.parametrize("partner", REFUNDS[:2])
+@on_both_databases
 def test_texts_marked_the_same_meet_however_far_apart(index, corpus, partner):
     index.add([*REFUNDS, *corpus, "钱还我"])
     index.set_verdict("钱还我", partner, "same")
@@ -142,12 +151,14 @@ def test_texts_marked_the_same_meet_however_far_apart(index, corpus, partner):
     assert [match.text for match in index.query("钱还我", k=2)] == ["钱还我", partner]
 
 
+@on_both_databases
 def test_a_verdict_can_tell_two_spellings_apart(index):
     index.add(["1 Mb是多大", "1 MB是多大", "1 MB是多大"])
     index.set_verdict("1 Mb是多大", "1 MB是多大", "different")
     assert list(map(texts_of, index.find_duplicates())) == [["1 MB是多大"] * 2]
 
 
+@on_both_databases
 def test_verdicts_replace_each_other_and_outlive_their_records(index):
     index.index_files(write("faq.txt", *REFUNDS[:2]))
     index.set_verdict(*REFUNDS[:2], "same")

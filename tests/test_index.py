@@ -1,8 +1,6 @@
 """Records, sources and the FAISS cache."""
 
 import shutil
-import sqlite3
-from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -10,25 +8,14 @@ import pytest
 
 import dedup
 from dedup import DatabaseError, InputError, ModelError
-from dedup.model.folder import BUNDLED, ModelFiles
 from dedup.text import normalise
-from tests.conftest import write
+from tests.conftest import on_both_databases, other_model, sql, write
+
+pytestmark = on_both_databases
 
 
 def everything(index):
     return {match.text: match for match in index.query("问", k=1000)}
-
-
-def sql(statement, db="dedup.db"):
-    with closing(sqlite3.connect(db)) as connection, connection:
-        return connection.execute(statement).fetchall()
-
-
-def other_model(folder, factor=-1):
-    files, _ = ModelFiles.read(BUNDLED)
-    files.weights["base.weight"] = files.weights["base.weight"] * np.float16(factor)
-    files.write(Path(folder))
-    return folder
 
 
 def test_a_record_has_its_text_as_written_and_its_true_line(index):
@@ -95,21 +82,9 @@ def test_the_api_only_appends(index):
         index.add("怎么退款")
 
 
-def test_a_source_is_named_from_the_database_in_a_chinese_folder(monkeypatch):
-    Path("常见 问题?").mkdir()
-    with dedup.Index("常见 问题?/库.db") as index:
-        index.index_files(write("常见 问题?/问.txt", "怎么退款"))
-    Path("常见 问题?").rename("搬家了")
-    monkeypatch.chdir("搬家了")
-    with dedup.Index("库.db") as index:
-        assert index.index_files("问.txt").unchanged == 1
-        assert index.query("如何退款")[0].source == "问.txt"
-
-
 @pytest.mark.parametrize("harm", ["delete", "cut", "flip", "stale", "foreign"])
-def test_a_bad_faiss_file_changes_no_result(corpus, harm):
-    cache = Path("dedup.db.faiss")
-    with dedup.Index("other.db") as other, dedup.Index() as index:
+def test_a_bad_faiss_file_changes_no_result(db, cache, corpus, harm):
+    with dedup.Index("other.db") as other, dedup.Index(db) as index:
         other.add(corpus[::-1])
         other.query("问")
         index.index_files(write("first.txt", *corpus[:10]))
@@ -124,7 +99,7 @@ def test_a_bad_faiss_file_changes_no_result(corpus, harm):
         cache.write_bytes(
             {"cut": old[:500], "flip": flipped, "stale": old, "foreign": foreign}[harm]
         )
-    with dedup.Index() as index:
+    with dedup.Index(db) as index:
         assert index.query_many(corpus, k=3) == expected
     assert cache.exists()
 
@@ -141,10 +116,10 @@ def test_recall_matches_brute_force_across_adds_and_removals(index, model):
     assert {match.text for match in found} == {left[row] for row in nearest}
 
 
-def test_an_open_index_sees_what_another_wrote(index):
+def test_an_open_index_sees_what_another_wrote(db, index):
     index.add(["怎么退款"])
     assert len(index.query("怎么退款")) == 1
-    with dedup.Index() as other:
+    with dedup.Index(db) as other:
         other.add(["怎么开票"])
         other.remove(1)
     assert list(everything(index)) == ["怎么开票"]
@@ -159,33 +134,10 @@ def test_a_missing_index_is_not_created_by_reading(index):
     assert not Path("dedup.db").exists()
 
 
-@pytest.mark.parametrize("kind", ["text", "other tables", "newer"])
-def test_a_database_that_is_not_ours_is_left_alone(kind):
-    if kind == "text":
-        write("dedup.db", "不是数据库" * 100)
-    elif kind == "other tables":
-        sql("CREATE TABLE records (id)")
-    else:
-        with dedup.Index() as index:
-            index.add(["怎么退款"])
-        sql("UPDATE dedup_settings SET value = '99' WHERE key = 'format'")
-    before = Path("dedup.db").read_bytes()
-    message = "newer dedup" if kind == "newer" else "not a dedup index"
-    with dedup.Index() as index, pytest.raises(DatabaseError, match=message):
-        index.add(["怎么开票"])
-    assert Path("dedup.db").read_bytes() == before
-
-
-def test_a_password_in_a_url_is_not_repeated():
-    with pytest.raises(DatabaseError) as raised:
-        dedup.Index("mysql://me:secret@localhost/faq")
-    assert "secret" not in str(raised.value)
-
-
-def test_only_indexing_moves_an_index_to_another_model(index, corpus):
+def test_only_indexing_moves_an_index_to_another_model(db, index, corpus):
     index.add(corpus)
     index.set_verdict("怎么退款", "怎么开票", "same")
-    with dedup.Index(model=other_model("mine")) as moved:
+    with dedup.Index(db, model=other_model("mine")) as moved:
         for call in (lambda: moved.query("问"), lambda: moved.add(["问"])):
             with pytest.raises(ModelError, match="made with the model bundled"):
                 call()
@@ -196,25 +148,48 @@ def test_only_indexing_moves_an_index_to_another_model(index, corpus):
     assert len(index.verdicts()) == 1
 
     other_model("mine", factor=2)
-    with dedup.Index() as reopened, pytest.raises(ModelError, match="has changed"):
+    with dedup.Index(db) as reopened, pytest.raises(ModelError, match="has changed"):
         reopened.query("问")
     shutil.rmtree("mine")
-    with dedup.Index() as reopened, pytest.raises(ModelError, match="--model bundled"):
+    with dedup.Index(db) as reopened, pytest.raises(ModelError, match="--model bundled"):
         reopened.query("问")
 
 
-def test_after_an_upgrade_of_the_bundled_model_the_index_encodes_again(corpus):
-    with dedup.Index("fresh.db") as fresh, dedup.Index(model=other_model("old")) as old:
+def test_after_an_upgrade_of_the_bundled_model_the_index_encodes_again(db, corpus):
+    with dedup.Index("fresh.db") as fresh, dedup.Index(db, model=other_model("old")) as old:
         fresh.add(corpus)
         old.add(corpus)
         expected = fresh.query("怎么改密码", rerank=False)
-    sql("UPDATE dedup_settings SET value = 'bundled' WHERE key = 'model_location'")
-    with dedup.Index() as upgraded:
+    sql(db, "UPDATE dedup_settings SET value = 'bundled' WHERE key = 'model_location'")
+    with dedup.Index(db) as upgraded:
+        if db != "dedup.db":  # on a shared server, only when asked
+            with pytest.raises(ModelError, match="dedup index --model bundled"):
+                upgraded.add(["怎么退款"])
+            upgraded.index_files()
         assert upgraded.query("怎么改密码", rerank=False) == expected
 
 
-def test_a_damaged_model_is_a_clear_error():
-    weights = Path(other_model("mine"), "weights.safetensors")
-    weights.write_bytes(weights.read_bytes()[:1000])
-    with pytest.raises(ModelError, match="damaged"):
-        dedup.score("问", "答", model="mine")
+def test_any_text_comes_back_as_it_went_in(index):
+    texts = ["怎么\0退款", "怎么\uffff0开票", "'; DROP TABLE dedup_texts; %s :a ?"]
+    index.add(texts, source="%(x)s\0")
+    index.set_verdict(*texts[:2], "same")
+    assert {(m.text, m.source) for m in index.query("问")} == {(t, "%(x)s\0") for t in texts}
+    assert index.verdicts() == [dedup.Verdict(*texts[:2], "same")]
+
+
+@pytest.mark.parametrize("to", ["file", "server"])
+def test_a_backup_is_a_whole_index_that_reuses_no_id(index, corpus, to, request):
+    target = "copy.db" if to == "file" else request.getfixturevalue("postgres").new_database()
+    index.add(corpus)
+    index.remove(len(corpus))
+    index.set_verdict(*corpus[:2], "different")
+    index.choose_wording(corpus[2])
+    assert index.backup(target).records == len(corpus) - 1
+    with dedup.Index(target) as copy:
+        assert (copy.find_duplicates(), copy.verdicts()) == (
+            index.find_duplicates(),
+            index.verdicts(),
+        )
+        assert copy.add(["怎么开票"]).ids == [len(corpus) + 1]
+    with pytest.raises(dedup.DedupError, match=r"--force|holds an index already"):
+        index.backup(target)

@@ -14,13 +14,18 @@ from odf.text import P
 
 import dedup
 from dedup import InputError, Layout, read_texts
-from dedup.files.pairs import read_labelled_pairs
+from dedup.files.examples import read_examples
+from dedup.files.layout import AUTOMATIC
 from dedup.files.questions import read_questions
 from tests.conftest import write
 
 QUESTIONS = ["怎么修改密码", "你好,退款多久到账？", "满99元包邮吗"]
 TABLE = [["编号", "问题", "答案"], ["007", QUESTIONS[0], "在设置里"], [1001, QUESTIONS[1], "三天"]]
 EXPECTED = [("007", QUESTIONS[0], "在设置里"), ("1001", QUESTIONS[1], "三天")]
+
+
+def read_labelled_pairs(file, layout=AUTOMATIC):
+    return read_examples([file], layout).pairs
 
 
 def workbook(name="faq.xlsx", merge=(), hide=(), **sheets):

@@ -9,7 +9,7 @@ import dedup
 from dedup import background
 from dedup.background import Background, Finished
 from dedup_indexer.reader import Change
-from tests.conftest import texts_of
+from tests.conftest import on_both_databases, texts_of
 
 DONE = {"wait": math.inf}
 
@@ -20,6 +20,7 @@ def review(index):
         yield opened
 
 
+@on_both_databases
 def test_the_queue_has_true_scores_on_both_sides_least_certain_first(index, review, many):
     index.add(many[:300])
     pairs = review.queue(limit=1000, **DONE).items
@@ -37,6 +38,7 @@ def test_the_queue_has_true_scores_on_both_sides_least_certain_first(index, revi
     assert all("密码" in p.a.text + p.b.text and p.score >= 0.9 for p in narrowed)
 
 
+@on_both_databases
 def test_old_groups_serve_meanwhile_without_rejected_or_removed_texts(index, review):
     index.add(["怎么申请退款", "如何申请退款", "请问怎么申请退款"])
     assert review.groups(**DONE).items[0].size == 3
@@ -48,12 +50,14 @@ def test_old_groups_serve_meanwhile_without_rejected_or_removed_texts(index, rev
     assert review.groups(wait=0).items == []
 
 
+@on_both_databases
 def test_a_long_group_shows_its_other_wordings_before_its_copies(index, review):
     index.add(["怎么申请退款"] * 50 + ["如何申请退款"])
     (group,) = review.groups(members=2, **DONE).items
     assert (group.size, texts_of(group)) == (51, ["怎么申请退款"] * 2 + ["如何申请退款"])
 
 
+@on_both_databases
 def test_a_chosen_wording_is_kept_until_another_is_chosen(index):
     index.add(["怎么申请退款", "怎么申请退款", "如何申请退款", "如何申请退款？"])
     index.choose_wording("如何申请退款？")

@@ -1,16 +1,17 @@
 """Approximate search against exact search, with the switch lowered to a few hundred texts."""
 
-from pathlib import Path
+from contextlib import closing
 
 import numpy as np
 import pytest
 
 import dedup
 from dedup import keepers
+from dedup.databases import open_database
 from dedup.model.matcher import NetworkMatcher
 from dedup_indexer import base_file, partition, recall
 from dedup_indexer.reader import Change
-from dedup_indexer.sqlite import SqliteDatabase
+from tests.conftest import on_both_databases
 
 
 @pytest.fixture
@@ -21,8 +22,9 @@ def approximate(monkeypatch):
     monkeypatch.setattr(keepers, "BLOCK", 256)
 
 
-def base():
-    return base_file.load(Path("dedup.db.faiss"))
+@pytest.fixture
+def base(cache):
+    return lambda: base_file.load(cache)
 
 
 def share_of_nearest_found(index, model, texts, queries):
@@ -33,7 +35,10 @@ def share_of_nearest_found(index, model, texts, queries):
     return np.mean([texts[i] in {m.text for m in a.matches} for row, a in pairs for i in row])
 
 
-def test_the_index_switches_retrains_and_switches_back_by_itself(approximate, index, model, many):
+@on_both_databases
+def test_the_index_switches_retrains_and_switches_back_by_itself(
+    approximate, db, base, index, model, many
+):
     queries = [f"想问{text}" for text in many[:60]]
     index.add(many[:300])
     assert (index.status().search, base().exact) == ("exact", True)
@@ -49,22 +54,26 @@ def test_the_index_switches_retrains_and_switches_back_by_itself(approximate, in
     index.remove(*range(1, 1531, 3))
     left = [text for number, text in enumerate(many[:1530]) if number % 3]
     assert base().index.ntotal == len(left)
-    with dedup.Index() as reopened:
+    with dedup.Index(db) as reopened:
         assert share_of_nearest_found(reopened, model, left, queries) > 0.97
     index.remove(*(id for id in range(300, 1531) if id % 3 != 1))
     assert base().exact
 
 
 @pytest.mark.parametrize("on_gpu", [False, True])
+@on_both_databases
 def test_a_search_does_without_a_renewal_after_a_few_changes(
-    approximate, index, model, many, monkeypatch, on_gpu
+    approximate, db, base, index, model, many, monkeypatch, on_gpu
 ):
     """The GPU's own calls are left out, so its base runs on the processor."""
     monkeypatch.setattr(recall, "recalls_on_gpu", lambda device: on_gpu)
     monkeypatch.setattr("dedup_indexer.neighbours._GpuCopy", lambda index: None)
     index.add(many[:500])
     index.query("问")
-    with SqliteDatabase(Path("dedup.db")).write() as writer:  # a writer that died before renewing
+    with (
+        closing(open_database(db)) as database,
+        database.write() as writer,
+    ):  # a writer that died before renewing
         found = writer.find_records(map(str, range(1, 41)), None)
         writer.remove_records(record for (record,) in found.values())
     assert share_of_nearest_found(index, model, many[40:500], many[:40]) > 0.97

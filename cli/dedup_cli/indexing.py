@@ -26,15 +26,18 @@ def index(
     replace: Annotated[
         bool, Option("--replace", help="Go on even if more than half of a file's records would go.")
     ] = False,
+    ray: options.Ray = None,
     as_json: options.Json = False,
 ) -> None:
     """Add files to the index, or bring it in line with files that have changed."""
     if not files and model is None:
         raise InputError("Name a file to index, or - for standard input.")
     with open_index(db, model, device) as opened:
-        changes = opened.index_files(*files or (), layout=layout, source=source, replace=replace)
+        changes = opened.index_files(
+            *files or (), layout=layout, source=source, replace=replace, ray=ray
+        )
     done = f"Added {changes.added:,}, removed {changes.removed:,}, unchanged {changes.unchanged:,}."
-    _show(changes, done, db, as_json)
+    _show(changes, done, opened.name, as_json)
 
 
 def remove(
@@ -46,9 +49,9 @@ def remove(
     as_json: options.Json = False,
 ) -> None:
     """Remove records from the index. Your files stay as they are."""
-    with dedup.Index(db) as opened:
+    with dedup.Index(db, device="cpu") as opened:
         changes = opened.remove(*ids or (), source=source)
-    _show(changes, f"Removed {changes.removed:,}.", db, as_json)
+    _show(changes, f"Removed {changes.removed:,}.", opened.name, as_json)
 
 
 def status(
@@ -72,6 +75,22 @@ def status(
     print_table(
         ("Source", "Records"), [[cell(s), cell(f"{n:,}")] for s, n in found.sources.items()]
     )
+
+
+def backup(
+    to: Annotated[str, Argument(metavar="FILE", help="A new file, or an empty database's URL.")],
+    db: options.Database = DATABASE,
+    as_json: options.Json = False,
+    force: options.Force = False,
+) -> None:
+    """Copy the index, even while others write to it. The copy is itself an index."""
+    with dedup.Index(db, device="cpu") as opened:
+        copy = opened.backup(to, overwrite=force)
+    if as_json:
+        print_json([copy])
+    else:
+        held = f"{counted(copy.records, 'record')} and {counted(copy.verdicts, 'verdict')}"
+        out.print(cell(f"Copied {held} to {copy.database}."))
 
 
 def _show(changes: Changes, done: str, db: str, as_json: bool) -> None:

@@ -13,7 +13,9 @@ from dedup import Layout
 
 _OUTPUT, _TABLES = "Output", "Reading tables"
 
-Database = Annotated[str, Option("--db", envvar="DEDUP_DB", help="The index, a SQLite file.")]
+Database = Annotated[
+    str, Option("--db", envvar="DEDUP_DB", help="The index: a file, or a postgresql:// URL.")
+]
 OptionalDatabase = Annotated[
     str | None, Option("--db", envvar="DEDUP_DB", help="An index whose verdicts and model to use.")
 ]
@@ -28,6 +30,9 @@ Model = Annotated[
 Device = Annotated[
     dedup.Device,
     Option(envvar="DEDUP_DEVICE", help="Where the model runs. auto takes a GPU if it can."),
+]
+Ray = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Do the work on this running Ray cluster.")
 ]
 Threshold = Annotated[
     float, Option(help="The score, from 0 to 1, at which two texts are duplicates.")

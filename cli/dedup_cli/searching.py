@@ -56,6 +56,7 @@ def find_duplicates(
             min=0, help=f"Only the largest groups; 0 is all. A terminal gets {GROUPS_ON_SCREEN}."
         ),
     ] = None,
+    ray: options.Ray = None,
     db: options.Database = DATABASE,
     model: options.Model = None,
     device: options.Device = "auto",
@@ -66,13 +67,10 @@ def find_duplicates(
     """Group the questions that ask the same thing, most asked first."""
     output = Output(as_json, report, force, [db, against])
     with (
-        progress_bar() as progress,
-        dedup.Index(db, model=model, device=device, progress=progress) as index,
-        nullcontext()
-        if against is None
-        else dedup.Index(against, device=device, progress=progress) as other,
+        open_index(db, model, device) as index,
+        nullcontext() if against is None else dedup.Index(against, device=device) as other,
     ):
-        groups = index.find_duplicates(threshold, keep=keep, against=other)
+        groups = index.find_duplicates(threshold, keep=keep, against=other, ray=ray)
     if limit is None and out.is_terminal and not as_json and report is None:
         limit = GROUPS_ON_SCREEN
     shown = groups[: limit or None]

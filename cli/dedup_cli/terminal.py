@@ -18,6 +18,7 @@ out = Console(highlight=False, markup=False, emoji=False, soft_wrap=True)
 err = Console(highlight=False, markup=False, emoji=False, soft_wrap=True, stderr=True)
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_PASSWORD = re.compile(r"(\w:/+[^\s:/@]*:)\S+@")
 _WIDEST_PADDING = 50
 
 
@@ -37,7 +38,8 @@ def set_up() -> None:
 
 
 def tell(message: str, style: str = "") -> None:
-    """On standard error."""
+    """On standard error. A URL that was given in the wrong place loses its password."""
+    message = _PASSWORD.sub(r"\1***@", message)
     err.print(Text("\n".join(map(visible, message.split("\n"))), style))
 
 

@@ -7,8 +7,9 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from dedup.files import names
-from dedup.files.formats import STANDARD_INPUT, File
+from dedup.files.formats import File
 from dedup.files.layout import Layout
+from dedup.files.limits import STANDARD_INPUT
 from dedup.files.pairs import labelled_pairs
 from dedup.files.questions import question_sheets
 from dedup.files.sheets import read_tables

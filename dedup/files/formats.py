@@ -1,24 +1,21 @@
 """From a file to its grids, by what it holds and then by its name."""
 
 import re
-import sys
 from os import PathLike
 from pathlib import Path
 
 import chardet
 
-from dedup.defaults import MAX_FILE_BYTES
 from dedup.errors import InputError
 from dedup.files import delimited, objects
 from dedup.files.grid import Grid
 from dedup.files.layout import Layout
+from dedup.files.limits import PARQUET_SIGNATURE, STANDARD_INPUT, WORKBOOK_SIGNATURES, read_bytes
 from dedup.text import is_blank
 
 File = str | PathLike[str]
 
-STANDARD_INPUT = "-"
 _ENCODINGS = "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 gb18030 big5".split()
-_WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _BINARY = re.compile(r"[\x00-\x08]")
 _JSON = re.compile(r'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:')
 _MARKUP = re.compile(r"\s*<(\?xml|!doctype|html|table)\b", re.IGNORECASE)
@@ -29,12 +26,12 @@ def name_of(file: File) -> str:
 
 
 def read_grids(file: File, layout: Layout, *, needs_columns: bool = False) -> list[Grid]:
-    name, data = name_of(file), _read_bytes(file)
-    if data.startswith(_WORKBOOK_SIGNATURES):
+    name, data = name_of(file), read_bytes(file, name_of(file))
+    if data.startswith(WORKBOOK_SIGNATURES):
         from dedup.files.workbook import read_workbook
 
         return read_workbook(data, name)
-    if data.startswith(b"PAR1") and data.endswith(b"PAR1"):
+    if data.startswith(PARQUET_SIGNATURE) and data.endswith(PARQUET_SIGNATURE):
         return [objects.read_parquet(data, name)]
 
     text, suffix = _decode(data, layout.encoding, name), Path(file).suffix.lower()
@@ -50,24 +47,6 @@ def read_grids(file: File, layout: Layout, *, needs_columns: bool = False) -> li
     if suffix == ".tsv" or needs_columns or wanted or delimited.is_tabbed(text):
         return [delimited.read_delimited(text, name, wanted, tabs=True)]
     return [delimited.read_lines(text)]
-
-
-def _read_bytes(file: File) -> bytes:
-    try:
-        if file == STANDARD_INPUT:
-            data = sys.stdin.buffer.read(MAX_FILE_BYTES + 1)
-        else:
-            with Path(file).open("rb") as stream:
-                data = stream.read(MAX_FILE_BYTES + 1)
-    except FileNotFoundError as error:
-        raise InputError(f"There is no file {file}. Check its name and folder.") from error
-    except IsADirectoryError as error:
-        raise InputError(f"{file} is a folder. Name the files in it.") from error
-    except OSError as error:
-        raise InputError(f"Cannot read {name_of(file)}: {error.strerror}.") from error
-    if len(data) > MAX_FILE_BYTES:
-        raise InputError(f"{name_of(file)} is over {MAX_FILE_BYTES >> 20} MB. Split it.")
-    return data
 
 
 def _decode(data: bytes, encoding: str | None, name: str) -> str:

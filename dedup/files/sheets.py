@@ -9,6 +9,7 @@ from dedup.files.formats import File, name_of, read_grids
 from dedup.files.grid import Grid
 from dedup.files.header import find_header
 from dedup.files.layout import Layout
+from dedup.files.limits import check_shape
 from dedup.files.table import ColumnError, Table
 
 log = logging.getLogger("dedup")
@@ -24,6 +25,7 @@ def read_tables(
     name, grids = name_of(file), read_grids(file, layout, needs_columns=needs_columns)
     tables, doubts = [], []
     for grid in _wanted_sheets(name, grids, layout.sheets):
+        check_shape(len(grid.lines), max(len(line.values) for line in grid.lines), name)
         try:
             tables.append(find_header(name, grid, layout))
         except ColumnError as error:

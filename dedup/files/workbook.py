@@ -1,55 +1,49 @@
 """Workbooks: xlsx, xls and ods."""
 
 import io
+import pickle
+import subprocess
+import sys
+import zipfile
+from bisect import bisect_right
 from collections import defaultdict
-
-from python_calamine import (
-    CalamineError,
-    CalamineWorkbook,
-    MergedCellsNotSupported,
-    PasswordError,
-    SheetTypeEnum,
-    SheetVisibleEnum,
-)
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
 
 from dedup.errors import InputError
 from dedup.files.grid import Grid, Line
+from dedup.files.limits import check_size
+
+LEAST_MEMORY, MEMORY_PER_BYTE = 1 << 30, 10  # what unpacking may take, by the unpacked size
 
 
 def read_workbook(data: bytes, file: str) -> list[Grid]:
-    try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        return [
-            Grid(
-                _lines(book, sheet.name),
-                sheet.name,
-                hidden=sheet.visible != SheetVisibleEnum.Visible,
-            )
-            for sheet in book.sheets_metadata
-            if sheet.typ == SheetTypeEnum.WorkSheet
-        ]
-    except PasswordError as error:
-        raise InputError(f"{file} has a password. Save a copy without one.") from error
-    except CalamineError as error:
+    size = len(data)
+    with suppress(zipfile.BadZipFile), zipfile.ZipFile(io.BytesIO(data)) as archive:
+        size = sum(member.file_size for member in archive.infolist())
+    check_size(size, f"{file}, once unpacked,")
+    cap = LEAST_MEMORY + MEMORY_PER_BYTE * size
+    command = [sys.executable, "-P", str(Path(__file__).with_name("unpacking.py")), str(cap)]
+    done = subprocess.run(command, input=data, capture_output=True)
+    if done.returncode:
         raise InputError(
-            f"{file} is damaged, has a password, or is not a workbook ({error}). "
-            "Save it again as xlsx or CSV."
-        ) from error
+            f"{file} is damaged, or needs far more memory than a workbook of its size should. "
+            "Delete any stray cell far from the table, or save the table as CSV."
+        )
+    sheets = pickle.loads(done.stdout)  # made by our own process, not taken from the file
+    if isinstance(sheets, str):
+        raise InputError(f"{file} {sheets}")
+    return [Grid(_lines(*cells), name, hidden=hidden) for name, hidden, *cells in sheets]
 
 
-def _lines(book: CalamineWorkbook, name: str) -> list[Line]:
+def _lines(rows: dict[int, list[Any]], ranges: list[Any]) -> list[Line]:
     """A merged cell counts in each of its rows, but only in its first column."""
-    try:
-        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
-        ranges = sheet.merged_cell_ranges or []
-    except MergedCellsNotSupported:  # in ods, where they read as a heading over blank cells
-        sheet, ranges = book.get_sheet_by_name(name, load_merged_cells=False), []
-    rows = sheet.to_python(skip_empty_area=False)
-    used = [number for number, row in enumerate(rows) if Line(number, row).filled()]
+    used = [number for number, row in rows.items() if Line(number, row).filled()]
     merged = defaultdict(set)
     for (top, column), (bottom, _) in ranges:
-        for number in range(top + 1, min(bottom + 1, len(rows))):
-            if column < len(rows[top]):
-                rows[number][column] = rows[top][column]
+        for number in used[bisect_right(used, top) : bisect_right(used, bottom)]:
+            if column < len(rows[number]):
+                rows[number][column] = rows[top][column] if top in rows else ""
                 merged[number].add(column)
     return [Line(number + 1, rows[number], frozenset(merged.get(number, ()))) for number in used]

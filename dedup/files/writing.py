@@ -10,7 +10,7 @@ from dedup.errors import InputError, needs_extra
 from dedup.files.formats import File
 from dedup.files.formulas import guard
 from dedup.files.grid import ABSENT, Sheet, as_text
-from dedup.files.whole import whole_files
+from dedup.files.whole import check_place, whole_files
 
 
 def check_output(
@@ -20,15 +20,7 @@ def check_output(
     path, endings = Path(path), endings or list(_WRITERS)
     if path.suffix.lower() not in endings:
         raise InputError(f"Cannot write {path}. End its name with one of {', '.join(endings)}.")
-    if not path.parent.is_dir():
-        raise InputError(f"The folder {path.parent} does not exist. Create it first.")
-    if path.is_dir():
-        raise InputError(f"{path} is a folder. Name a file.")
-    if path.exists():
-        if any(Path(each).exists() and path.samefile(each) for each in inputs):
-            raise InputError(f"{path} is also the input. Name another file for the output.")
-        if not overwrite:
-            raise InputError(f"{path} exists. Name another file, or replace it with --force.")
+    check_place(path, overwrite, inputs)
 
 
 def write_tables(files: Mapping[Path, Sequence[Sheet]]) -> None:

@@ -1,6 +1,7 @@
 """Writes xlsx workbooks, in which text stays text."""
 
 import datetime
+import io
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,8 @@ _EXCEL_ROWS, _EXCEL_CELL = 1_048_576, 32_767
 
 def write_workbook(path: Path, sheets: Sequence[Sheet]) -> None:
     options = {"in_memory": True, "remove_timezone": True, "nan_inf_to_errors": True}
-    with path.open("wb") as file, xlsxwriter.Workbook(file, options) as book:
+    # Through memory, since xlsxwriter hides the cause when a disk fails.
+    with xlsxwriter.Workbook(content := io.BytesIO(), options) as book:
         bold = book.add_format({"bold": True, "bottom": 1})
         dates = {
             datetime.datetime: book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"}),
@@ -44,6 +46,7 @@ def write_workbook(path: Path, sheets: Sequence[Sheet]) -> None:
             if sheet.hidden:
                 page.hide()
         book.worksheets()[[sheet.hidden for sheet in sheets].index(False)].activate()
+    path.write_bytes(content.getbuffer())
 
 
 def _write_cell(page: Any, row: int, column: int, value: Any, dates: dict[type, Any]) -> None:

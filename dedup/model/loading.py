@@ -54,13 +54,13 @@ def _bundled(device: str) -> Model:
 
 def _network(folder: Path, device: str) -> Model:
     files, hash = ModelFiles.read(folder)
-    matcher: Matcher = NetworkMatcher(
-        files.config, files.vocabulary, files.lexicon, _engine(files, device)
-    )
-    if files.chinese_only:
-        matcher = ChineseOnly(matcher, files.calibration)
     location = BUNDLED_NAME if folder == BUNDLED else str(folder.resolve())
-    return Model(location, hash, device, matcher, files.calibration)
+    return Model(location, hash, device, network_matcher(files, device), files.calibration)
+
+
+def network_matcher(files: ModelFiles, device: str) -> Matcher:
+    matcher = NetworkMatcher(files.config, files.vocabulary, files.lexicon, _engine(files, device))
+    return ChineseOnly(matcher, files.calibration) if files.chinese_only else matcher
 
 
 def _engine(files: ModelFiles, device: str) -> Engine:

@@ -34,7 +34,7 @@ log = logging.getLogger("dedup")
 class Course:
     lessons: Sequence[Lesson]
     dev: Sequence[Exam]
-    rate: float
+    rates: tuple[float, float]  # of the layers, and of the embeddings, whose rows are seldom used
     batch_size: int
     reviews: int
     patience: int | None = None  # reviews without a gain before it stops
@@ -64,7 +64,14 @@ class Course:
 
         batches = plan_batches(self.lessons, self.batch_size, seed=0)
         fit(
-            objective, batches, self.rate, checkpoint, review, self.reviews, self.patience, progress
+            objective,
+            batches,
+            self.rates,
+            checkpoint,
+            review,
+            self.reviews,
+            self.patience,
+            progress,
         )
         network.eval()
         sets = [_pairs(matcher, exam) for exam in self.dev]
@@ -72,13 +79,13 @@ class Course:
         graphs = export_graphs(network, vocabulary, [pair[:2] for pairs in sets for pair in pairs])
         parts = network.config, calibration, vocabulary, lexicon, weights, graphs
         ModelFiles(*parts, self.chinese_only).write(output)
-        for leftover in output.glob("checkpoint-????????????.p*t*"):
+        for leftover in output.glob("checkpoint-????????????.pt"):
             leftover.unlink()
 
     def _fingerprint(self, network: Network) -> str:
         """Differs between two runs unless one can go on from the other's checkpoint."""
         digest = hashlib.sha256(safetensors.torch.save(network.state_dict()))
-        digest.update(repr((network.config, self.rate, self.batch_size)).encode())
+        digest.update(repr((network.config, self.rates, self.batch_size)).encode())
         for lesson in self.lessons:
             content = lesson.pairs if isinstance(lesson, PairLesson) else lesson.texts
             digest.update(repr((content, lesson.passes)).encode())

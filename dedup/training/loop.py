@@ -1,6 +1,7 @@
 """The training loop, which can stop at any moment and go on from its last checkpoint."""
 
 import copy
+import io
 import logging
 import time
 from collections.abc import Callable, Sequence
@@ -9,6 +10,7 @@ from typing import Any
 
 import torch
 
+from dedup.files.whole import whole_files
 from dedup.progress import Progress, silent
 from dedup.training.lessons import Batch
 from dedup.training.objective import Objective
@@ -23,7 +25,7 @@ WARM_UP, COOL_DOWN = 0.03, 0.7  # shares of the run
 def fit(
     objective: Objective,
     batches: Sequence[Batch],
-    rate: float,
+    rates: tuple[float, float],
     checkpoint: Path,
     review: Callable[[int], float],
     reviews: int,
@@ -35,7 +37,7 @@ def fit(
     With `patience`, it stops after so many reviews with no better mark, and keeps the weights
     that had the best. A file at `checkpoint` must come from the same run.
     """
-    optimisers = make_optimisers(objective, rate)
+    optimisers = make_optimisers(objective, *rates)
     peaks = [group["lr"] for each in optimisers for group in each.param_groups]
     first = 0
     best: dict[str, Any] = {"mark": -1.0, "review": 0, "weights": None}
@@ -68,10 +70,10 @@ def fit(
             break
         if due > reviewed or time.monotonic() - saved_at > CHECKPOINT_SECONDS:
             states = [optimiser.state_dict() for optimiser in optimisers]
-            partial = checkpoint.with_suffix(".partial")
             saved = {"steps": step + 1, "weights": objective.state_dict(), "optimisers": states}
-            torch.save({**saved, "best": best}, partial)
-            partial.replace(checkpoint)
+            torch.save({**saved, "best": best}, content := io.BytesIO())
+            with whole_files([checkpoint]) as (partial,):
+                partial.write_bytes(content.getbuffer())
             saved_at = time.monotonic()
         progress("Training", step + 1, len(batches))
     if best["weights"]:

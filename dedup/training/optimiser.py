@@ -8,8 +8,6 @@ from torch import Tensor, nn
 
 from dedup.training.precision import fast_precision
 
-TABLE_RATE = 2  # a row of an embedding is in few batches, so it takes larger steps
-
 
 class Muon(torch.optim.Optimizer):
     """Momentum, made orthogonal (Jordan et al., 2024).
@@ -34,13 +32,15 @@ class Muon(torch.optim.Optimizer):
                 matrix.add_(update, alpha=-group["lr"] * 0.2 * max(matrix.shape) ** 0.5)
 
 
-def make_optimisers(module: nn.Module, rate: float) -> list[torch.optim.Optimizer]:
+def make_optimisers(
+    module: nn.Module, rate: float, table_rate: float
+) -> list[torch.optim.Optimizer]:
     tables = [m.weight for m in module.modules() if isinstance(m, nn.Embedding)]
     layers = [m.weight for m in module.modules() if isinstance(m, nn.Linear)]
     matrices = [weight for weight in layers if min(weight.shape) >= 16]
     placed = {id(parameter) for parameter in tables + matrices}
     rest = [parameter for parameter in module.parameters() if id(parameter) not in placed]
-    groups: list[dict[str, Any]] = [{"params": tables, "lr": TABLE_RATE * rate}, {"params": rest}]
+    groups: list[dict[str, Any]] = [{"params": tables, "lr": table_rate}, {"params": rest}]
     return [
         Muon(matrices, rate, weight_decay=0.1),
         torch.optim.AdamW(groups, rate, weight_decay=0, fused=True),

@@ -162,7 +162,7 @@ def _part(examples: Examples, dev: File | None, layout: Layout) -> tuple[Example
         raise InputError(
             "Every example shares a text with those held out. Give more, or another --dev."
         )
-    counts = map(len, (rest.pairs, rest.phrasings, rest.texts))
+    counts = len(rest.pairs), len(rest.phrasings), len(rest.texts)
     kinds = zip(counts, ("pairs", "phrasings", "plain texts"), strict=True)
     learned = " and ".join(f"{count:,} {kind}" for count, kind in kinds if count)
     held = len(exam.pairs) + len(exam.queries)

@@ -30,7 +30,7 @@ from dedup.training.lessons import Lesson, PairLesson, TeacherLesson
 from dedup.training.mining import pairs_from_entries
 from dedup.training.teacher import targets
 
-NEW_RATE, TUNING_RATE = 3e-3, 1e-3
+NEW_RATES, TUNING_RATES = (3e-3, 6e-3), (1e-3, 1e-2)
 FEWEST_EPOCHS, MOST_EPOCHS, FEWEST_STEPS = 3, 30, 150
 MOST_REVIEWS, PATIENCE = 10, 3  # it stops after so many reviews without a gain
 TEACHER_PASSES, TEACHER_WEIGHT = 2, 4
@@ -94,7 +94,7 @@ class Tuning:
         return Course(
             lessons,
             [self.exam] if self.exam else [],
-            rate=TUNING_RATE if self.new_network is None else NEW_RATE,
+            rates=TUNING_RATES if self.new_network is None else NEW_RATES,
             batch_size=batch_size,
             reviews=min(math.ceil(epochs), MOST_REVIEWS),
             patience=PATIENCE,

@@ -17,7 +17,6 @@ class Base:
     change: Change
     last_id: int  # it holds the texts up to this one
     index: Any  # FAISS's, under the texts' ids
-    serialised: Any = None  # the mapped bytes, which the index reads but does not own
 
     @classmethod
     def build(cls, reader: Reader, model_hash: str, dimensions: int) -> "Base":
@@ -32,9 +31,8 @@ class Base:
 
     def caught_up(self, reader: Reader) -> "Base":
         """A copy with the changes since, or a new base once its cells no longer suit."""
-        if self.exact or not self._suits(reader.count_texts()):
+        if not self._suits(reader.count_texts()):
             return self.build(reader, self.model_hash, self.index.d)
-        # Through bytes, since a mapped index cannot change.
         index = faiss.deserialize_index(faiss.serialize_index(self.index))
         if len(removed := reader.texts_removed_after(self.change)):
             index.remove_ids(removed)
@@ -46,6 +44,8 @@ class Base:
         return cosines, ids
 
     def _suits(self, size: int) -> bool:
+        if self.exact:
+            return size <= partition.EXACT_UP_TO
         least, most = partition.cells_for(size // 2), partition.cells_for(size * 2)
         return size > partition.EXACT_UP_TO and bool(least <= self.index.nlist <= most)
 

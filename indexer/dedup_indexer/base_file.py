@@ -1,5 +1,6 @@
 """The FAISS file: a header, FAISS's own bytes, and a CRC-32 of both."""
 
+import glob
 import secrets
 import struct
 import zlib
@@ -26,15 +27,14 @@ def load(path: Path) -> Base | None:
     body, checksum = data[: -_CHECKSUM.size], data[-_CHECKSUM.size :]
     if magic != _MAGIC or _CHECKSUM.pack(zlib.crc32(body.data)) != checksum.tobytes():
         return None
-    serialised = body[_HEADER.size :]
     try:
         # Not FAISS's own file calls: on Windows they fail on a path with Chinese in it.
-        reader = faiss.ZeroCopyIOReader(faiss.swig_ptr(serialised), serialised.size)
-        index = faiss.read_index(reader, faiss.IO_FLAG_SKIP_PRECOMPUTE_TABLE)
+        # And a copy: a program that cut the mapped file short would end this one.
+        index = faiss.deserialize_index(body[_HEADER.size :], faiss.IO_FLAG_SKIP_PRECOMPUTE_TABLE)
     except RuntimeError:  # a later FAISS wrote it
         return None
     stamp = model_hash.rstrip(b"\0").decode(), Change(sequence, token.decode())
-    return Base(*stamp, last_id, index, serialised)
+    return Base(*stamp, last_id, index)
 
 
 def save(base: Base, path: Path) -> None:
@@ -44,6 +44,9 @@ def save(base: Base, path: Path) -> None:
     header = _HEADER.pack(_MAGIC, base.model_hash.encode(), sequence, token.encode(), base.last_id)
     serialised = faiss.serialize_index(base.index)
     checksum = _CHECKSUM.pack(zlib.crc32(serialised, zlib.crc32(header)))
+    path.parent.mkdir(0o700, parents=True, exist_ok=True)
+    for left in path.parent.glob(f"{glob.escape(path.name)}.????????.partial"):  # by a killed run
+        left.unlink(missing_ok=True)
     try:
         with partial.open("wb") as file:
             file.writelines([header, serialised, checksum])

@@ -2,12 +2,12 @@
 
 import logging
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, Engine, Table, insert
+from sqlalchemy import Connection, Engine, Table, insert, select
 from sqlalchemy.exc import DBAPIError
 
 from dedup_indexer import schema
@@ -46,10 +46,7 @@ class Database(ABC):
         with self._connect(create) as connection:
             if not self._has_index(connection) and not create:
                 raise self._missing()
-            if not self._begin_writing(connection):
-                log.info(f"Waiting for another program that is writing to {self.name}.")
-                while not self._begin_writing(connection):
-                    pass
+            self._take_turn(connection)
             if not self._has_index(connection):
                 schema.metadata.create_all(connection)
                 version = {"key": "format", "value": str(schema.FORMAT_VERSION)}
@@ -60,6 +57,32 @@ class Database(ABC):
             connection.commit()
             if writer.has_erased:
                 self._wipe(connection)
+
+    def fill_from(self, source: "Database") -> None:
+        """Become a copy of one snapshot of the source, whatever others write to it meanwhile."""
+        with source.read() as reader, self._connect(create=True) as connection:
+            self._take_turn(connection)
+            if self._has_index(connection):
+                raise StoreError(f"{self.name} holds an index already. Name an empty database.")
+            schema.metadata.create_all(connection)
+            for table in schema.metadata.sorted_tables:
+                for rows in source._explaining(reader.in_blocks(select(table))):
+                    self._insert_rows(connection, table, table.c.keys(), list(map(tuple, rows)))
+            self._set_last_ids(connection, source._last_ids(reader.connection))
+            connection.commit()
+
+    def _explaining(self, blocks: Iterator[Any]) -> Iterator[Any]:
+        """So that a fault of the source is not blamed on the copy."""
+        try:
+            yield from blocks
+        except DBAPIError as error:
+            raise self._explain(error) from None
+
+    def _take_turn(self, connection: Connection) -> None:
+        if not self._begin_writing(connection):
+            log.info(f"Waiting for another program that is writing to {self.name}.")
+            while not self._begin_writing(connection):
+                pass
 
     @contextmanager
     def _connect(self, create: bool) -> Iterator[Connection]:
@@ -113,6 +136,13 @@ class Database(ABC):
     def _insert_rows(
         self, connection: Connection, table: Table, columns: Sequence[str], rows: Sequence[Any]
     ) -> None: ...
+
+    @abstractmethod
+    def _last_ids(self, connection: Connection) -> dict[str, int]:
+        """The last key that each table has given out, be its row there or not."""
+
+    @abstractmethod
+    def _set_last_ids(self, connection: Connection, last_ids: Mapping[str, int]) -> None: ...
 
     @abstractmethod
     def _wipe(self, connection: Connection) -> None:

@@ -49,3 +49,16 @@ def centres(sample: NDArray[np.float32], count: int) -> NDArray[np.float32]:
     means.train(sample)
     found: NDArray[np.float32] = means.centroids
     return found
+
+
+def regions(centres: NDArray[np.float32], count: int) -> Ids:
+    """Numbers the cells' centres, so that each of `count` equal regions lies close together."""
+    if count == 1 or not len(centres):
+        return np.zeros(len(centres), np.int64)
+    spread = centres - centres.mean(0)
+    order = np.argsort(spread @ np.linalg.eigh(spread.T @ spread)[1][:, -1])
+    low, high = np.split(order, [len(centres) * (count // 2) // count])
+    numbers = np.empty(len(centres), np.int64)
+    numbers[low] = regions(centres[low], count // 2)
+    numbers[high] = count // 2 + regions(centres[high], count - count // 2)
+    return numbers

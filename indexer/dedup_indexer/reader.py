@@ -63,10 +63,10 @@ def chunks(values: Iterable[T], size: int = 10_000) -> Iterator[Sequence[T]]:
 
 class Reader:
     def __init__(self, connection: Connection) -> None:
-        self._connection = connection
+        self.connection = connection
 
     def settings(self) -> dict[str, str]:
-        return {row.key: row.value for row in self._connection.execute(_SETTINGS)}
+        return {row.key: row.value for row in self.connection.execute(_SETTINGS)}
 
     def model(self) -> ModelStamp | None:
         """None only inside the transaction that creates the index."""
@@ -87,17 +87,17 @@ class Reader:
 
     def has_entries(self) -> bool:
         named = records.c.entry.is_not(None) | records.c.answer.is_not(None)
-        return self._connection.scalar(select(records.c.id).where(named).limit(1)) is not None
+        return self.connection.scalar(select(records.c.id).where(named).limit(1)) is not None
 
     def records_per_source(self) -> dict[str, int]:
         query = select(sources.c.name, func.count().label("size")).join(records)
-        rows = self._connection.execute(query.group_by(sources.c.id).order_by(sources.c.id))
+        rows = self.connection.execute(query.group_by(sources.c.id).order_by(sources.c.id))
         return {row.name: row.size for row in rows}
 
     def all_records(self) -> Iterator[tuple[int, str, Record]]:
         """Each record, after the id and the normal form of its text. Earliest first."""
         query = _RECORDS.add_columns(texts.c.normal).join(texts).order_by(*_EARLIEST_FIRST)
-        for rows in self._in_blocks(query):
+        for rows in self.in_blocks(query):
             yield from ((id, normal, _record(*fields)) for id, *fields, normal in rows)
 
     def records_of(self, text_ids: Iterable[int], limit: int) -> dict[int, list[Record]]:
@@ -114,7 +114,7 @@ class Reader:
     def all_text_ids(self) -> Ids:
         # Through the records' index, which is far smaller than the table of texts.
         query = select(records.c.text_id).distinct().order_by(records.c.text_id)
-        return np.fromiter(self._connection.scalars(query), np.int64)
+        return np.fromiter(self.connection.scalars(query), np.int64)
 
     def texts(self, ids: Iterable[int]) -> dict[int, tuple[str, Vectors]]:
         """The normalised text and the vector for each id."""
@@ -129,7 +129,7 @@ class Reader:
     def vectors_after(self, last_id: int) -> Iterator[tuple[Ids, Vectors]]:
         """In blocks, in the order of their ids."""
         query = select(*texts.c["id", "vector"]).where(texts.c.id > last_id).order_by(texts.c.id)
-        for rows in self._in_blocks(query):
+        for rows in self.in_blocks(query):
             ids, blobs = zip(*rows, strict=True)
             yield np.array(ids), _stack(blobs)
 
@@ -139,18 +139,18 @@ class Reader:
     def verdicts(self) -> list[tuple[str, str, bool]]:
         """Oldest first."""
         query = select(*verdicts.c["a", "b", "same"]).order_by(verdicts.c.id)
-        return [(a, b, same) for a, b, same in self._connection.execute(query)]
+        return [(a, b, same) for a, b, same in self.connection.execute(query)]
 
     def chosen_wordings(self) -> list[str]:
-        return list(self._connection.scalars(select(chosen.c.text).order_by(chosen.c.id)))
+        return list(self.connection.scalars(select(chosen.c.text).order_by(chosen.c.id)))
 
     def verdicts_mark(self) -> tuple[int, ...]:
         """Within one history it changes when they or the chosen wordings do: ids never recur."""
         queries = (select(func.count(), func.max(table.c.id)) for table in (verdicts, chosen))
-        return tuple(value for query in queries for value in self._connection.execute(query).one())
+        return tuple(value for query in queries for value in self.connection.execute(query).one())
 
     def last_change(self) -> Change:
-        return Change(*self._connection.execute(_NEWEST_CHANGE).one())
+        return Change(*self.connection.execute(_NEWEST_CHANGE).one())
 
     def has_change(self, change: Change) -> bool:
         wanted = (changes.c.sequence == change.sequence) & (changes.c.token == change.token)
@@ -158,18 +158,19 @@ class Reader:
 
     def texts_removed_after(self, change: Change) -> Ids:
         query = select(changes.c.removed_text_ids).where(changes.c.sequence > change.sequence)
-        return np.frombuffer(b"".join(self._connection.scalars(query)), "<i8")
+        return np.frombuffer(b"".join(self.connection.scalars(query)), "<i8")
 
     def _for_keys(self, query: Select[Any], keys: Iterable[Any], **values: Any) -> Iterator[Any]:
         for part in chunks(keys):
-            yield from self._connection.execute(query, {"keys": part, **values}).all()
+            yield from self.connection.execute(query, {"keys": part, **values}).all()
 
-    def _in_blocks(self, query: Any) -> Iterator[Sequence[Any]]:
-        return self._connection.execute(query.execution_options(yield_per=10_000)).partitions()
+    def in_blocks(self, query: Any) -> Iterator[Sequence[Any]]:
+        with self.connection.execute(query.execution_options(yield_per=10_000)) as result:
+            yield from result.partitions()
 
     def _count(self, table: FromClause, *conditions: Any) -> int:
         query = select(func.count()).select_from(table).where(*conditions)
-        return self._connection.execute(query).scalar_one()
+        return self.connection.execute(query).scalar_one()
 
 
 def _stack(blobs: Sequence[bytes]) -> Vectors:

@@ -96,9 +96,12 @@ class Recall:
             return base
         else:
             base = base.caught_up(reader)
-        # It is only a cache: in a read-only folder, search goes on from memory.
-        with suppress(OSError):
+        # It is only a cache: on a full disk, search goes on from memory.
+        try:
             base_file.save(base, self.path)
+        except OSError:
+            with suppress(OSError):
+                self.path.unlink()  # it may hold the vectors of removed texts
         return base
 
 

@@ -1,6 +1,7 @@
 """The tables, in SQL that SQLite and PostgreSQL share."""
 
 from hashlib import blake2b
+from typing import Any
 
 from sqlalchemy import (
     BigInteger,
@@ -12,11 +13,27 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    TypeDecorator,
 )
 
 FORMAT_VERSION = 1
 
+
+class _TextWithNul(TypeDecorator[str]):
+    """PostgreSQL refuses NUL, so it is spelled with U+FFFF, which is no character."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: Any) -> str | None:
+        return value and value.replace("\uffff", "\uffff1").replace("\0", "\uffff0")
+
+    def process_result_value(self, value: str | None, dialect: Any) -> str | None:
+        return value and value.replace("\uffff0", "\0").replace("\uffff1", "\uffff")
+
+
 metadata = MetaData()
+_Given = Text().with_variant(_TextWithNul, "postgresql")  # text as a user gave it
 _Id = BigInteger().with_variant(Integer, "sqlite")  # SQLite only counts up an INTEGER key
 
 # The keys are "format", "model_hash", "model_location" and "dimensions".
@@ -42,7 +59,7 @@ sources = Table(
     "dedup_sources",
     metadata,
     Column("id", _Id, primary_key=True),
-    Column("name", Text, nullable=False, unique=True),
+    Column("name", _Given, nullable=False, unique=True),
     sqlite_autoincrement=True,
 )
 
@@ -53,12 +70,12 @@ records = Table(
     Column("text_id", ForeignKey(texts.c.id), nullable=False, index=True),
     Column("source_id", ForeignKey(sources.c.id), nullable=False, index=True),
     Column("position", Integer, nullable=False),  # the order within the source
-    Column("text", Text, nullable=False),
+    Column("text", _Given, nullable=False),
     Column("line", Integer, nullable=False),
-    Column("sheet", Text),
-    Column("entry", Text),
-    Column("answer", Text),
-    Column("own_id", Text),
+    Column("sheet", _Given),
+    Column("entry", _Given),
+    Column("answer", _Given),
+    Column("own_id", _Given),
     sqlite_autoincrement=True,
 )
 
@@ -67,8 +84,8 @@ verdicts = Table(
     metadata,
     Column("id", _Id, primary_key=True),
     Column("digest", LargeBinary, nullable=False, unique=True),
-    Column("a", Text, nullable=False),
-    Column("b", Text, nullable=False),
+    Column("a", _Given, nullable=False),
+    Column("b", _Given, nullable=False),
     Column("same", Boolean, nullable=False),
     sqlite_autoincrement=True,
 )
@@ -78,8 +95,8 @@ chosen = Table(
     "dedup_chosen",
     metadata,
     Column("id", _Id, primary_key=True),
-    Column("digest", LargeBinary, nullable=False, unique=True),
-    Column("text", Text, nullable=False),
+    Column("text_id", ForeignKey(texts.c.id), nullable=False, unique=True),
+    Column("text", _Given, nullable=False),
     sqlite_autoincrement=True,
 )
 
@@ -92,6 +109,14 @@ changes = Table(
     Column("removed_text_ids", LargeBinary, nullable=False),  # little-endian int64
     sqlite_autoincrement=True,
 )
+
+
+# The tables whose keys are counted up, and never used twice.
+COUNTED = {
+    table.name: table.autoincrement_column.name
+    for table in metadata.sorted_tables
+    if table.autoincrement_column is not None
+}
 
 
 def digest(text: str) -> bytes:

@@ -1,7 +1,8 @@
 """The store in a SQLite file."""
 
 import os
-from collections.abc import Sequence
+import time
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -60,6 +61,7 @@ class SqliteDatabase(Database):
             )
         except DBAPIError as error:
             if _code(error).startswith("SQLITE_BUSY"):
+                time.sleep(0.01)  # a change of journal does not wait by itself
                 return False
             raise
         return True
@@ -71,6 +73,17 @@ class SqliteDatabase(Database):
         names, marks = ", ".join(columns), ", ".join("?" * len(columns))
         connection.exec_driver_sql(
             f"INSERT INTO {table.name} ({names}) VALUES ({marks})", list(rows)
+        )
+
+    def _last_ids(self, connection: Connection) -> dict[str, int]:
+        return {
+            row.name: row.seq for row in connection.exec_driver_sql("SELECT * FROM sqlite_sequence")
+        }
+
+    def _set_last_ids(self, connection: Connection, last_ids: Mapping[str, int]) -> None:
+        connection.exec_driver_sql("DELETE FROM sqlite_sequence")
+        connection.exec_driver_sql(
+            "INSERT INTO sqlite_sequence VALUES (?, ?)", list(last_ids.items())
         )
 
     def _wipe(self, connection: Connection) -> None:

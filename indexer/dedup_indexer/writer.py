@@ -62,10 +62,10 @@ class Writer(Reader):
             "model_location": model.location,
             "dimensions": str(model.dimensions),
         }
-        self._connection.execute(delete(settings).where(settings.c.key.in_(values)))
-        self._connection.execute(insert(settings).values(list(values.items())))
+        self.connection.execute(delete(settings).where(settings.c.key.in_(values)))
+        self.connection.execute(insert(settings).values(list(values.items())))
         if old and old.hash != model.hash:
-            stored = self._connection.execute(select(*texts.c["id", "normal"])).all()
+            stored = self.connection.execute(select(*texts.c["id", "normal"])).all()
             vectors = self._encode([text.normal for text in stored], encode)
             statement = update(texts).where(texts.c.id == bindparam("key"))
             pairs = zip(stored, vectors, strict=True)
@@ -78,7 +78,7 @@ class Writer(Reader):
     def newest_ids(self, count: int) -> list[int]:
         """Of the records that came last, in their order."""
         query = select(records.c.id).order_by(records.c.id.desc()).limit(count)
-        return list(self._connection.scalars(query))[::-1]
+        return list(self.connection.scalars(query))[::-1]
 
     def last_line(self, source: str) -> int:
         return self._last(records.c.line, source)
@@ -92,7 +92,7 @@ class Writer(Reader):
         kept: dict[int, Any] = {}
         unclaimed = {}
         in_step = True
-        for position, record in enumerate(r for rows in self._in_blocks(query) for r in rows):
+        for position, record in enumerate(r for rows in self.in_blocks(query) for r in rows):
             in_step = (
                 in_step and position < len(rows) and _likeness(record) == _likeness(rows[position])
             )
@@ -132,7 +132,7 @@ class Writer(Reader):
         for part in chunks(ids):
             numbers = [int(id) for id in part if id.isdecimal() and len(id) < 19]
             ours = records.c.own_id.is_(None) & records.c.id.in_(numbers)
-            for record in self._connection.execute(query.where(ours | records.c.own_id.in_(part))):
+            for record in self.connection.execute(query.where(ours | records.c.own_id.in_(part))):
                 found[record.own_id or str(record.id)].append(record)
         return found
 
@@ -141,45 +141,51 @@ class Writer(Reader):
 
     def remove_source(self, source: str) -> None:
         query = select(*records.c["id", "text_id"]).join(sources).where(sources.c.name == source)
-        self._delete(self._connection.execute(query).all())
-        self._connection.execute(delete(sources).where(sources.c.name == source))
+        self._delete(self.connection.execute(query).all())
+        self.connection.execute(delete(sources).where(sources.c.name == source))
 
     def set_verdict(self, a: str, b: str, same: bool) -> None:
         self.remove_verdict(a, b)
         values = {"digest": _pair_digest(a, b), "a": a, "b": b, "same": same}
-        self._connection.execute(insert(verdicts), values)
+        self.connection.execute(insert(verdicts), values)
 
     def remove_verdict(self, a: str, b: str) -> None:
         statement = delete(verdicts).where(verdicts.c.digest == _pair_digest(a, b))
-        self.has_erased |= bool(self._connection.execute(statement).rowcount)
+        self.has_erased |= bool(self.connection.execute(statement).rowcount)
 
-    def choose_wording(self, text: str, instead_of: Iterable[str]) -> None:
-        for part in chunks(map(digest, [text, *instead_of])):
-            self._connection.execute(delete(chosen).where(chosen.c.digest.in_(part)))
-        self._connection.execute(insert(chosen), {"digest": digest(text), "text": text})
+    def choose_wording(self, text_id: int, text: str, instead_of: Iterable[int]) -> None:
+        for part in chunks([text_id, *instead_of]):
+            self.connection.execute(delete(chosen).where(chosen.c.text_id.in_(part)))
+        self.connection.execute(insert(chosen), {"text_id": text_id, "text": text})
 
     def finish(self) -> None:
         """Drop the texts that no record uses any more, and log the write."""
         unused = ~exists().where(records.c.text_id == texts.c.id)
         removed: list[int] = []
+        if self._loosened_texts:
+            self._forget_choices_without_records()
         for part in chunks(self._loosened_texts):
             doomed = texts.c.id.in_(part) & unused
-            removed += self._connection.scalars(select(texts.c.id).where(doomed))
-            self._connection.execute(delete(texts).where(doomed))
+            removed += self.connection.scalars(select(texts.c.id).where(doomed))
+            self.connection.execute(delete(texts).where(doomed))
         ids = np.array(removed, "<i8").tobytes()
         change = {"token": secrets.token_hex(16), "removed_text_ids": ids}
-        self._connection.execute(insert(changes), change)
+        self.connection.execute(insert(changes), change)
+
+    def _forget_choices_without_records(self) -> None:
+        used = exists().where(records.c.text_id == chosen.c.text_id)
+        self.connection.execute(delete(chosen).where(~used))
 
     def _insert(self, source: str, rows: dict[int, Row], encode: Encode) -> None:
         normals = dict.fromkeys(row.normal for row in rows.values())
-        last_id = self._connection.scalar(select(func.max(texts.c.id))) or 0
+        last_id = self.connection.scalar(select(func.max(texts.c.id))) or 0
         ids = self.text_ids(normals) if last_id else {}
         new = [normal for normal in normals if normal not in ids]
         encoded = zip(map(digest, new), new, self._encode(new, encode), strict=True)
         self._insert_all(texts, ("digest", "normal", "vector"), encoded)
         # There is one writer at a time, so the new ids are in the order of the new texts.
         given = select(texts.c.id).where(texts.c.id > last_id).order_by(texts.c.id)
-        ids.update(zip(new, self._connection.scalars(given).all(), strict=True))
+        ids.update(zip(new, self.connection.scalars(given).all(), strict=True))
         source_id = self._source_id(source)
         values = ((ids[row.normal], source_id, i, *_row_values(row)) for i, row in rows.items())
         self._insert_all(records, ("text_id", "source_id", "position", *_ROW_FIELDS), values)
@@ -187,7 +193,7 @@ class Writer(Reader):
 
     def _delete(self, doomed: Sequence[Any]) -> None:
         for part in chunks(record.id for record in doomed):
-            self._connection.execute(delete(records).where(records.c.id.in_(part)))
+            self.connection.execute(delete(records).where(records.c.id.in_(part)))
         self._loosened_texts.update(record.text_id for record in doomed)
         self._removed += len(doomed)
         self.has_erased |= bool(doomed)
@@ -199,21 +205,21 @@ class Writer(Reader):
 
     def _source_id(self, name: str) -> int:
         query = select(sources.c.id).where(sources.c.name == name)
-        if self._connection.scalar(query) is None:
-            self._connection.execute(insert(sources), {"name": name})
-        return int(self._connection.execute(query).scalar_one())
+        if self.connection.scalar(query) is None:
+            self.connection.execute(insert(sources), {"name": name})
+        return int(self.connection.execute(query).scalar_one())
 
     def _last(self, column: Any, source: str) -> int:
         query = select(func.max(column)).join(sources).where(sources.c.name == source)
-        return self._connection.scalar(query) or 0
+        return self.connection.scalar(query) or 0
 
     def _insert_all(self, table: Table, columns: Sequence[str], rows: Iterable[Any]) -> None:
         for part in chunks(rows, 2000):
-            self._insert_rows(self._connection, table, columns, part)
+            self._insert_rows(self.connection, table, columns, part)
 
     def _each(self, statement: Any, values: Iterable[dict[str, Any]]) -> None:
         for part in chunks(values):
-            self._connection.execute(statement, part)
+            self.connection.execute(statement, part)
 
 
 def _pair_digest(a: str, b: str) -> bytes:

@@ -1,6 +1,5 @@
 """The list of commands, and what happens when one fails."""
 
-import gc
 import os
 import sys
 from typing import Annotated
@@ -17,7 +16,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-for command in (indexing.index, indexing.remove, indexing.status):
+for command in (indexing.index, indexing.remove, indexing.status, indexing.backup):
     app.command(rich_help_panel="Keep an index")(command)
 for search in (searching.query, searching.find_duplicates, searching.score):
     app.command(rich_help_panel="Find duplicates")(search)
@@ -45,20 +44,20 @@ def _root(
     """Find duplicate Chinese questions, offline."""
 
 
-def _tune_process() -> None:
-    """Settings for a whole process, which a library has no right to change."""
-    gc.set_threshold(100_000, 50, 100)  # or it would walk a large corpus again and again
-    sys.setswitchinterval(0.0002)  # the network's threads need the interpreter often, and briefly
-    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")  # or idle threads spin for 0.1 s
-
-
-def main() -> None:
+def run() -> None:
     terminal.set_up()
-    _tune_process()
     try:
         app(prog_name="dedup")
     except DedupError as error:
-        terminal.tell(f"Error: {error}", "red")
-        sys.exit(1)
-    finally:
-        gc.freeze()  # or Python would spend a fifth of a query's time on tidying up to exit
+        _fail(str(error))
+    except MemoryError:
+        _fail("There is not enough memory for this. Give it less at a time.")
+    except OSError as error:
+        _fail(f"{error.filename or 'Cannot go on'}: {error.strerror or error}.")
+
+
+def _fail(message: str) -> None:
+    terminal.tell(f"Error: {message}", "red")
+    # What is still waiting for a full disk would fail again as Python exits.
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    sys.exit(1)

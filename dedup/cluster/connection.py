@@ -1,0 +1,55 @@
+"""Joins a cluster that the user runs. It never starts one."""
+
+import logging
+import os
+import re
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from dedup.errors import DedupError, InputError, needs_extra
+
+CONNECT_SECONDS = 5
+
+
+@contextmanager
+def connected(address: str) -> Iterator[int]:
+    """Gives the number of the cluster's processors."""
+    _check(address)
+    os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+    with needs_extra("ray"):
+        import ray
+    joins = not ray.is_initialized()
+    try:
+        if joins:
+            ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+        processors = int(ray.cluster_resources().get("CPU", 0))
+        if not processors:
+            raise DedupError(f"The Ray cluster at {address} has no processors to work on.")
+        yield processors
+    except (ray.exceptions.RayError, ConnectionError) as error:
+        if isinstance(cause := getattr(error, "cause", error), DedupError):
+            raise cause from None
+        reason = str(cause).strip().rpartition("\n")[2]
+        raise DedupError(
+            f"The Ray cluster at {address} failed: {reason} Check that it runs, and that every "
+            "node has this version of dedup."
+        ) from error
+    finally:
+        if joins:
+            ray.shutdown()
+
+
+def _check(address: str) -> None:
+    """Ray takes "local" or nothing as an order to start one, and waits long for a dead one."""
+    if address == "auto":
+        return
+    place = re.fullmatch(r"(?:ray://)?\[?([\w.:-]+?)\]?:(\d{1,5})", address)
+    if place is None:
+        raise InputError("Name a running Ray cluster as HOST:PORT, or as auto on one of its nodes.")
+    try:
+        socket.create_connection((place[1], int(place[2])), CONNECT_SECONDS).close()
+    except (OSError, OverflowError) as error:
+        raise DedupError(
+            f"No Ray cluster answers at {address}. Start one with `ray start --head`."
+        ) from error
