@@ -5,6 +5,7 @@
 """
 
 import json
+import logging
 import os
 import secrets
 import signal
@@ -13,6 +14,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 import ray
@@ -65,23 +67,29 @@ def _measure(corpus: Path, work: Path) -> dict[str, dict[str, float]]:
             os.kill(id, signal.SIGKILL)
 
     alone, figures["one machine"] = _pairs(work / "one.db", None, silent, set())
-    ray.init(ADDRESS, log_to_driver=False, logging_level="error")
+    ray.init(ADDRESS, log_to_driver=False, logging_level=logging.ERROR)
     if sum(node["Alive"] for node in ray.nodes()) != 2:
         sys.exit("The cluster does not have two nodes.")
     ray.shutdown()
     for name, harm in (
-        ("cluster", None),
+        ("cluster", lambda: None),
         ("workers killed", kill_workers),
         ("node killed", lambda: os.killpg(second.pid, signal.SIGKILL)),
     ):
-        harms = [harm] if harm else []
-
-        def progress(step: str, done: int, total: int, harms: list = harms) -> None:  # type: ignore[type-arg]
-            if harms and done > total / 3:
-                harms.pop()()
-
-        figures[name] = _pairs(work / "two.db", ADDRESS, progress, alone)[1]
+        figures[name] = _pairs(work / "two.db", ADDRESS, _on_the_way(harm), alone)[1]
+    if second.poll() is None:
+        sys.exit("The corpus is too small to kill anything on the way.")
     return figures
+
+
+def _on_the_way(harm: Callable[[], None]) -> Progress:
+    waiting = [harm]
+
+    def progress(step: str, done: int, total: int) -> None:
+        if waiting and total / 3 < done < total:
+            waiting.pop()()
+
+    return progress
 
 
 def _start_node(*arguments: str) -> "subprocess.Popen[bytes]":

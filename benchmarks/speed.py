@@ -9,7 +9,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -107,6 +107,7 @@ def main(
         *_encoding(bench),
         *_grouping(bench, steps, theirs[RIVAL_SIZE], largest),
         *_at_full_size(bench, largest, steps[largest][0]),
+        *_repetitive(bench),
     ]
     print_markdown(("Work", "dedup", "Against"), table)
     draw({"dedup": ours, "SemHash": theirs}, plot)
@@ -173,6 +174,17 @@ def _at_full_size(bench: Bench, size: int, build: Run) -> Iterator[Line]:
         seconds = bench.dedup(size, "index", bench.file(*file)).seconds
         against = f"{seconds / build.seconds:.1%} of the first build"
         yield f"Adding {ADDED:,} lines as {how}", f"{seconds:.1f} s", against
+
+
+def _repetitive(bench: Bench) -> Iterator[Line]:
+    for name, template in (
+        ("copies of one line", "怎么退款"),
+        ("lines of one template", "订单{}发货了吗"),
+    ):
+        own = replace(bench, lines=[template.format(10**6 + n) for n in range(RIVAL_SIZE)])
+        small, large = (_together(own.index_and_group(n)) for n in (RIVAL_SIZE // 2, RIVAL_SIZE))
+        against = f"{large.seconds / small.seconds:.1f} × its time on half as many"
+        yield f"{RIVAL_SIZE:,} {name}", f"{large.seconds:.0f} s, {large.gigabytes:.1f} GB", against
 
 
 def draw(systems: dict[str, dict[int, Run]], path: Path) -> None:

@@ -21,7 +21,14 @@ def test_a_cluster_finds_what_one_machine_finds_whatever_is_killed(many):
         or subprocess.run([*ISOLATED, "true"]).returncode
     ):
         missing("unshare and ip, and the right to use them")
-    corpus = write("corpus.txt", *(f"{opening}{text}" for opening in ("", "苹果") for text in many))
+    corpus = write(
+        "corpus.txt",
+        *(
+            f"{opening}{text}"
+            for opening in ("", "苹果", "安卓", "网页版", "电脑")
+            for text in many
+        ),
+    )
     command = [sys.executable, "-m", "benchmarks.cluster", corpus.absolute(), "--exact-up-to=500"]
     done = subprocess.run(command, cwd=EXAMPLES.parent, capture_output=True, text=True, timeout=600)
     assert done.returncode == 0, done.stderr

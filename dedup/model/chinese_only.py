@@ -57,7 +57,8 @@ class ChineseOnly:
         )
         ceiling = CEILING * self.calibration.reranker.line
         cosines[others] = [ceiling * _shared_spelling(a[i], b[i]) for i in others]
-        self._advise([a[i] for i in others], len(a))
+        if floor == -1:  # a search's own small rounds say nothing of its corpus
+            self._advise([a[i] for i in others], len(a))
         return cosines
 
     def _advise(self, foreign: Sequence[str], total: int) -> None:
