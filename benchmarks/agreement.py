@@ -30,7 +30,7 @@ def whole_run(db: Path, groups: Path) -> float:
 def sample(db: Path, groups: Path) -> float:
     """For sampled texts, against plain exact search among the keepers that came before them."""
     found, agreed = _keepers(groups), []
-    with closing(Store(db, None, "cpu", silent)) as store, store.searching() as view:
+    with closing(Store(db, None, "cpu", silent)) as store, store.viewing() as view:
         wordings, model = Wordings.of_index(view), view.model
         order, heads = turn_order(wordings, "frequent", {})
         ids = [wordings.records[heads[wording]].id for wording in order]

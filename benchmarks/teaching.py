@@ -26,10 +26,10 @@ def _rows(data: Path, work: Path) -> list[list[str | float | None]]:
         (work / name).write_text("".join("\t".join(row) + "\n" for row in rows), "utf-8")
         return work / name
 
-    def taught(file: Path, teacher: str | None = None) -> tuple[str, tuple[str, Path]]:
+    def taught(file: Path, teacher: str | None = None) -> tuple[str, list[str | Path]]:
         start, output = time.perf_counter(), work / f"{file.stem}-{bool(teacher)}"
         dedup.train([file], output, teacher=teacher)
-        return f"{time.perf_counter() - start:.0f}", ("bundled", output)
+        return f"{time.perf_counter() - start:.0f}", ["bundled", output]
 
     def aucs(file: Path, models: Iterable[str | Path]) -> list[float | None]:
         return [dedup.evaluate(file, model=model).reranker.auc for model in models]
@@ -63,7 +63,12 @@ def _rows(data: Path, work: Path) -> list[list[str | float | None]]:
         rows.append([name, seconds, "AUC on the other 2,000", *aucs(rest, models)])
     seconds, models = taught(known)
     rows.append(
-        ["Half of each CIC intent", seconds, "hit@1 of the other half", *map(hit_at_1, models)]
+        [
+            "Half of each CIC intent",
+            seconds,
+            "hit@1 of the other half",
+            *(hit_at_1(model) for model in models),
+        ]
     )
     return [*rows, ["", "", "AUC on LCQMC", *aucs(data / "test/lcqmc.tsv", models)]]
 

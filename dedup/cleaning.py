@@ -70,7 +70,7 @@ def clean(
     if db is None:
         loaded, verdicts = load_model(model, device), Verdicts()
     else:
-        with closing(Store(db, model, device, progress)) as store, store.searching() as view:
+        with closing(Store(db, model, device, progress)) as store, store.viewing() as view:
             loaded, verdicts = view.model, view.verdicts
 
     rows, unjudged = _judgeable(sheets)

@@ -87,16 +87,12 @@ class Index:
         more than half of a source's records. `ray` is the address of a cluster to encode on.
         """
         read = sources.read_sources(self._store, files, layout, source)
-        with (
-            workers_at(ray) as workers,
-            self._store.encoding(create=bool(files), may_move=True, workers=workers) as (
-                writer,
-                encode,
-            ),
-        ):
-            for each in read:
-                sources.write_source(writer, each, encode, replace)
-            return writer.tally()
+        with workers_at(ray) as workers:
+            transaction = self._store.encoding(create=bool(files), may_move=True, workers=workers)
+            with transaction as (writer, encode):
+                for each in read:
+                    sources.write_source(writer, each, encode, replace)
+                return writer.tally()
 
     def remove(self, *ids: int | str, source: str | None = None) -> Changes:
         """Remove records by id, or with no ids, a whole source."""
@@ -127,7 +123,7 @@ class Index:
 
     def score_pairs(self, pairs: Iterable[tuple[str, str]], *, rerank: bool = True) -> list[Score]:
         """With this index's model and verdicts. The texts need not be in it."""
-        with self._store.searching() as view:
+        with self._store.viewing() as view:
             return score_with(view.model, view.verdicts, pairs, rerank, self._progress)
 
     def find_duplicates(
@@ -143,7 +139,7 @@ class Index:
         check_keep(keep)
         if against is not None:
             against.status()  # fail before the long work
-        with self._store.searching() as view, workers_at(ray) as workers:
+        with self._store.viewing() as view, workers_at(ray) as workers:
             wordings, model, verdicts = Wordings.of_index(view), view.model, view.verdicts
             found = form_groups(wordings, model, verdicts, threshold, keep, self._progress, workers)
         groups = rank_groups(wordings, found.members, threshold)
@@ -168,7 +164,7 @@ class Index:
     def conflicts(self, threshold: float = THRESHOLD) -> list[Conflict]:
         """Pairs of different entries whose phrasings ask the same thing, worst first."""
         check_threshold(threshold)
-        with self._store.searching() as view:
+        with self._store.viewing() as view:
             return find_conflicts(view, threshold, self._progress)
 
     def status(self) -> Status:

@@ -144,7 +144,7 @@ class Review:
         return latest.result, verdicts, step
 
     def _find_groups(self, threshold: float, progress: Progress) -> Finished[_Findings[Group]]:
-        with self._store.searching() as view:
+        with self._store.viewing() as view:
             change, wordings = view.reader.last_change(), Wordings.of_index(view)
             found = form_groups(
                 wordings, view.model, view.verdicts, threshold, "frequent", progress
@@ -174,7 +174,7 @@ class Review:
     def _find_conflicts(
         self, threshold: float, progress: Progress
     ) -> Finished[_Findings[Conflict]]:
-        with self._store.searching() as view:
+        with self._store.viewing() as view:
             change = view.reader.last_change()
             found = find_conflicts(view, threshold, progress) if view.reader.has_entries() else []
         key_of: Callable[[str], str] = view.verdicts.key_of

@@ -10,7 +10,7 @@ import numpy as np
 from dedup.progress import Progress
 from dedup.results import Match, is_duplicate
 from dedup.settings import check_matches, check_threshold
-from dedup.store import View
+from dedup.store import SearchView
 from dedup.verdicts import normal_of
 from dedup_indexer.reader import chunks
 from dedup_indexer.records import Record, Vectors
@@ -63,7 +63,7 @@ class Request:
 
 
 def search(
-    view: View, queries: Sequence[Query], request: Request, progress: Progress
+    view: SearchView, queries: Sequence[Query], request: Request, progress: Progress
 ) -> list[list[Match]]:
     """The k best matches of each query: duplicates first, and then by score."""
     found: dict[Query, list[Match]] = {}
@@ -83,7 +83,7 @@ def search(
     return [list(found[query]) for query in queries]
 
 
-def _recall(view: View, queries: Sequence[Query], request: Request) -> list[list[_Candidate]]:
+def _recall(view: SearchView, queries: Sequence[Query], request: Request) -> list[list[_Candidate]]:
     """Each query's nearest texts, deep enough to hold k results."""
     vectors = view.model.matcher.encode([query.normal for query in queries])
     recalled: dict[int, list[_Candidate]] = {}
@@ -104,7 +104,7 @@ def _recall(view: View, queries: Sequence[Query], request: Request) -> list[list
     return [recalled[row] for row in range(len(queries))]
 
 
-def _certain_ids(view: View, queries: Sequence[Query]) -> list[list[int]]:
+def _certain_ids(view: SearchView, queries: Sequence[Query]) -> list[list[int]]:
     """The query's own text, and those marked the same as it, however far they lie."""
     keys = [view.verdicts.key(*query) for query in queries]
     normals = [list(map(normal_of, [key, *view.verdicts.partners(key, "same")])) for key in keys]
@@ -112,7 +112,9 @@ def _certain_ids(view: View, queries: Sequence[Query]) -> list[list[int]]:
     return [[ids[normal] for normal in row if normal in ids] for row in normals]
 
 
-def _fetch(view: View, wanted: list[list[int]], queries: Vectors, k: int) -> list[list[_Candidate]]:
+def _fetch(
+    view: SearchView, wanted: list[list[int]], queries: Vectors, k: int
+) -> list[list[_Candidate]]:
     ids = {id for row in wanted for id in row}
     texts, records = view.reader.texts(ids), view.reader.records_of(ids, k)
     fetched = []
@@ -141,7 +143,7 @@ def _thin(
 
 
 def _best(
-    view: View, query: Query, scored: list[tuple[float, _Candidate]], request: Request
+    view: SearchView, query: Query, scored: list[tuple[float, _Candidate]], request: Request
 ) -> list[Match]:
     key, ranked = view.verdicts.key(*query), []
     for score, (normal, _, records) in scored:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 
 from dedup.databases import copy_database, explained, open_database
@@ -18,7 +18,7 @@ from dedup.progress import Progress
 from dedup.verdicts import Verdicts
 from dedup.workers import HERE, Workers
 from dedup_indexer.reader import Change, Reader, chunks
-from dedup_indexer.recall import Recall, Snapshot
+from dedup_indexer.recall import BehindError, Recall, Snapshot
 from dedup_indexer.records import ModelStamp, Vectors
 from dedup_indexer.writer import Encode, Writer
 
@@ -34,11 +34,11 @@ class View:
     reader: Reader
     model: Model
     verdicts: Verdicts
-    recall: Recall
 
-    @cached_property
-    def vectors(self) -> Snapshot:
-        return self.recall.snapshot(self.reader, _stamp(self.model), self.model.device)
+
+@dataclass(frozen=True)
+class SearchView(View):
+    vectors: Snapshot
 
 
 class Store:
@@ -80,17 +80,33 @@ class Store:
         self._renew_cache()
 
     @contextmanager
-    def searching(self) -> Iterator[View]:
+    def viewing(self) -> Iterator[View]:
         while True:
             with self.reading() as reader:
                 stamp = reader.model()
                 model = self._model_for(stamp, may_move=False)
                 if stamp and model.hash == stamp.hash:
-                    yield View(reader, model, self.verdicts(reader), self._recall)
+                    yield View(reader, model, self.verdicts(reader))
                     return
             log.info(f"The bundled model has changed. Encoding {self.name} again.")
             with self.encoding(create=False):
                 pass
+
+    @contextmanager
+    def searching(self) -> Iterator[SearchView]:
+        tried = None
+        while True:
+            with self.viewing() as view:
+                change, stamp = view.reader.last_change(), _stamp(view.model)
+                try:
+                    vectors = self._recall.snapshot(
+                        view.reader, stamp, self.device, change != tried
+                    )
+                except BehindError:
+                    tried = change
+                    continue
+                yield SearchView(view.reader, view.model, view.verdicts, vectors)
+                return
 
     @contextmanager
     def encoding(
@@ -137,9 +153,14 @@ class Store:
 
     def _renew_cache(self) -> None:
         """Now, so that the next search need not. The write is safe, whatever fails here."""
-        with suppress(DatabaseError), self.reading() as reader:
-            if stamp := reader.model():
-                self._recall.renew(reader, stamp)
+        tried = None
+        with suppress(DatabaseError):
+            while True:
+                with self.reading() as reader, suppress(BehindError):
+                    may_retry, tried = reader.last_change() != tried, reader.last_change()
+                    if stamp := reader.model():
+                        self._recall.renew(reader, stamp, may_retry)
+                    return
 
     def _model_for(self, stamp: ModelStamp | None, may_move: bool) -> Model:
         if self._asked_for is not None or stamp is None:

@@ -9,6 +9,7 @@ import pytest
 import dedup
 from dedup import DatabaseError, InputError, ModelError
 from dedup.text import normalise
+from dedup_indexer import base_file
 from tests.conftest import on_both_databases, other_model, sql, write
 
 pytestmark = on_both_databases
@@ -193,3 +194,28 @@ def test_a_backup_is_a_whole_index_that_reuses_no_id(index, corpus, to, request)
         assert copy.add(["怎么开票"]).ids == [len(corpus) + 1]
     with pytest.raises(dedup.DedupError, match=r"--force|holds an index already"):
         index.backup(target)
+
+
+def test_a_search_that_is_overtaken_by_a_write_builds_no_older_file(db, cache, index, monkeypatch):
+    index.add(["怎么退款", "怎么开票"])
+    load, overtaken = base_file.load, []
+
+    def load_after_a_write(path):
+        monkeypatch.setattr(base_file, "load", load)
+        index.remove(1)
+        overtaken.append(cache.read_bytes())
+        return load(path)
+
+    monkeypatch.setattr(base_file, "load", load_after_a_write)
+    with dedup.Index(db) as other:
+        assert list(everything(other)) == ["怎么开票"]
+    assert [cache.read_bytes()] == overtaken
+
+
+def test_a_file_from_before_a_restore_is_not_believed(db, cache, index):
+    index.add(["怎么退款"])
+    index.backup("early.db")
+    index.remove(*index.add(["怎么开票", "怎么注销"]).ids[:1])
+    shutil.copy(cache, "early.db.faiss")
+    with dedup.Index("early.db") as restored:
+        assert list(everything(restored)) == ["怎么退款"]

@@ -10,7 +10,7 @@ import dedup
 from dedup import ModelError
 from dedup.model.loading import load_model
 from dedup.text import is_foreign, normalise
-from tests.conftest import run, write
+from tests.conftest import missing, run, write
 
 ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -25,7 +25,15 @@ QUESTIONS = [
 
 
 @pytest.fixture(scope="session")
-def saved(tmp_path_factory):
+def hub():
+    try:
+        load_model(ENGLISH)
+    except ModelError as error:
+        missing(f"the model hub: {error}")
+
+
+@pytest.fixture(scope="session")
+def saved(hub, tmp_path_factory):
     folder = tmp_path_factory.mktemp("hub") / "english"
     load_model(ENGLISH).matcher._encoder.save(str(folder))
     return folder
@@ -63,7 +71,7 @@ def test_english_gets_advice_and_a_latin_name_in_a_chinese_index_does_not():
     assert ("wifi连不上" in done.stdout, done.stderr) == (True, "")
 
 
-def test_an_index_moves_to_a_hub_model_and_keeps_records_and_verdicts(index):
+def test_an_index_moves_to_a_hub_model_and_keeps_records_and_verdicts(hub, index):
     index.add(QUESTIONS[:4])
     index.set_verdict(*QUESTIONS[2:4], "different")
     with dedup.Index(model=ENGLISH) as moved:
@@ -115,7 +123,7 @@ def test_a_slip_in_a_local_path_is_not_taken_to_the_hub():
         load_model("models/mien")
 
 
-def test_train_fits_a_hub_model_s_score_map():
+def test_train_fits_a_hub_model_s_score_map(hub):
     things = (
         "card account order invoice address plan ticket password email name photo phone".split()
     )
@@ -132,7 +140,7 @@ def test_train_fits_a_hub_model_s_score_map():
     assert [path.name for path in Path("mine").iterdir()] == ["model.json"]
 
 
-def test_the_multilingual_model_reads_chinese_and_can_teach(many):
+def test_the_multilingual_model_reads_chinese_and_can_teach(hub, many):
     assert dedup.score("怎么重置密码", QUESTIONS[0], model=MULTILINGUAL) > 0.7
     done = dedup.train([write("log.txt", *many[:400])], "mine", teacher=MULTILINGUAL, epochs=2)
     assert done.after.reranker.auc > done.before.reranker.auc

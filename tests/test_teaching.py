@@ -72,6 +72,7 @@ def test_it_learns_from_an_index_s_verdicts(index):
     done = dedup.train([], "mine", db="dedup.db")
     assert done.better
     assert done.after.reranker.auc > 0.95
+    assert ModelFiles.read(Path("mine"))[0].calibration.margin >= 0.25
 
 
 def test_it_learns_from_entries(faq):
@@ -160,10 +161,11 @@ def test_too_little_to_learn_from_is_a_clear_error(rows, message):
         ("a.txt", ["怎么退款,如何退款,1", "怎么退款,在哪开票,0"], AUTOMATIC, (2, 0, 0)),
         ("a.csv", ["id,句子1,句子2,标签", "7,怎么退款,如何退款,是"], AUTOMATIC, (1, 0, 0)),
         ("a.csv", ["标准问,相似问,答案", "怎么退款,如何退款##退钱,找客服"], AUTOMATIC, (0, 3, 0)),
+        ("a.csv", ["问题,相似问,是否相同", "怎么退款,如何退款,否"], AUTOMATIC, (1, 0, 0)),
         ("a.csv", ["text,label", "怎么退款,退款", "如何退款,退款"], AUTOMATIC, (0, 2, 0)),
         ("a.tsv", ["怎么退款\t甲", "在哪开票\t乙"], Layout("1", entry_column="2"), (0, 2, 0)),
         ("a.csv", ["问题,答案", "怎么退款,找客服"], AUTOMATIC, (0, 0, 1)),
-        ("a.csv", ["时间,渠道,用户问题", "9:00,网页,怎么退款"], AUTOMATIC, (0, 0, 1)),
+        ("a.csv", ["时间,渠道,问题", "9:00,网页,怎么退款"], AUTOMATIC, (0, 0, 1)),
         ("a.txt", ["你好,怎么退款", "你好,在哪开票"], AUTOMATIC, (0, 0, 2)),
     ],
 )

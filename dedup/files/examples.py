@@ -19,6 +19,7 @@ from dedup_indexer.records import Record, Row
 
 log = logging.getLogger("dedup")
 
+_OF_ONE_QUESTION = names.QUESTION, names.STANDARD, names.SIMILAR, names.ANSWER
 _ENDS_IN_LABEL = re.compile(r".+[,;].+[,;]\s*(?i:[01是否]|true|false)\s*")
 
 
@@ -84,19 +85,16 @@ def _holds_pairs(table: Table, layout: Layout) -> bool:
         last = table.column(layout.columns[-1])
         is_label = _is_category(table, last) or last not in table.text_columns()
         return len(layout.columns) == 2 or (len(layout.columns) == 3 and is_label)
-    labels = names.matching(table.names, names.LABEL)
-    if len(names.matching(table.names, names.SIDE)) == 2 or (labels and table.width > 2):
-        return (
-            len(names.matching(table.names, names.SIDE)) == 2
-            or len(set(table.text_columns()) - set(labels)) > 1
-        )
-    if any(
-        names.matching(table.names, kind) for kind in (names.SIMILAR, names.ANSWER, names.STANDARD)
-    ):
+    labels, texts = names.matching(table.names, names.LABEL), table.text_columns()
+    if len(names.matching(table.names, names.SIDE)) == 2:
+        return True
+    if labels and len(set(table.cells(labels[0]))) <= 3:
+        return len(set(texts) - set(labels)) > 1
+    if any(names.matching(table.names, kind) for kind in _OF_ONE_QUESTION):
         return False
     if table.width == 2:
-        return len(table.text_columns()) == 2 and not any(_is_category(table, i) for i in (0, 1))
-    return table.width > 2 and (len(table.text_columns()) > 1 or not table.names)
+        return len(texts) == 2 and not any(_is_category(table, i) for i in (0, 1))
+    return table.width > 2 and (len(texts) > 1 or not table.names)
 
 
 def _with_entry_column(table: Table, layout: Layout) -> Layout:

@@ -75,7 +75,8 @@ class Course:
         )
         network.eval()
         sets = [_pairs(matcher, exam) for exam in self.dev]
-        calibration, weights = calibrate(matcher, sets), export_weights(network)
+        calibration = calibrate(matcher, sets, objective.lines.tolist())
+        weights = export_weights(network)
         graphs = export_graphs(network, vocabulary, [pair[:2] for pairs in sets for pair in pairs])
         parts = network.config, calibration, vocabulary, lexicon, weights, graphs
         ModelFiles(*parts, self.chinese_only).write(output)

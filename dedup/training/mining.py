@@ -39,12 +39,12 @@ def pairs_from_entries(
 
 
 def pairs_from_teacher(
-    texts: Sequence[str], teacher: Model, student: Matcher, progress: Progress
+    texts: Sequence[str], teacher: Model, student: Model | None, progress: Progress
 ) -> list[LabelledPair]:
     """Each text with its nearest by either model, labelled by the teacher."""
     found: dict[tuple[int, int], None] = {}
-    for matcher in (teacher.matcher, student):
-        for place, nearest in enumerate(neighbours(matcher, texts, texts, 2, progress)):
+    for model in filter(None, [teacher, student]):
+        for place, nearest in enumerate(neighbours(model.matcher, texts, texts, 2, progress)):
             found |= dict.fromkeys((min(place, other), max(place, other)) for other in nearest)
     a, b = ([texts[pair[side]] for pair in found] for side in (0, 1))
     same = (teacher.scores(a, b, progress) >= THRESHOLD).tolist()

@@ -72,7 +72,8 @@ def train(
         from dedup.training.tuning import Tuning
     examples = read_examples(files, layout)
     if db is not None:
-        _add_index(examples, db, with_texts=teacher is not None)
+        own_model = _add_index(examples, db, with_texts=teacher is not None)
+        model = model or own_model
     splits.check_enough(examples)
     start = load_model(model, device)
     fits_map_only = network is None and not start.matcher.reranks
@@ -83,7 +84,7 @@ def train(
     if teacher is not None:
         if fits_map_only:
             raise InputError("--teacher teaches dedup's own network. Leave out --model.")
-        tutor = _tutor(teacher, device, examples, start, progress)
+        tutor = _tutor(teacher, device, examples, None if network else start, progress)
     examples, exam = _part(examples, dev, layout)
     before = exam.sit(start, progress) if exam else None
     if fits_map_only:
@@ -107,9 +108,10 @@ def _check(output: Path, epochs: float | None, overwrite: bool) -> None:
         )
 
 
-def _add_index(examples: Examples, db: File, with_texts: bool) -> None:
+def _add_index(examples: Examples, db: File, with_texts: bool) -> ModelName:
+    """Returns the index's model."""
     with closing(Store(db, None, "cpu", silent)) as store, store.reading() as reader:
-        verdicts = reader.verdicts()
+        verdicts, stamp = reader.verdicts(), reader.model()
         records = ((normal, record) for _, normal, record in reader.all_records())
         examples.add_questions(r for r in records if with_texts or r[1].entry is not None)
     for a, b, same in verdicts:
@@ -117,6 +119,7 @@ def _add_index(examples: Examples, db: File, with_texts: bool) -> None:
             examples.add_pair(pair, a, b)
     if not examples.all_texts():
         raise InputError(f"{store.name} has no verdicts or entries to learn from.")
+    return stamp.location if stamp else None
 
 
 def _check_unlabelled(examples: Examples, needs_labels: bool) -> None:
@@ -132,7 +135,7 @@ def _check_unlabelled(examples: Examples, needs_labels: bool) -> None:
 
 
 def _tutor(
-    name: ModelName, device: Device, examples: Examples, student: Model, progress: Progress
+    name: ModelName, device: Device, examples: Examples, student: Model | None, progress: Progress
 ) -> Model:
     """The teacher, once it has labelled pairs of the plain texts and added them."""
     teacher = load_model(name, device)
@@ -140,7 +143,7 @@ def _tutor(
     texts = list(dict.fromkeys(examples.texts))
     examples.texts = random.Random(0).sample(texts, min(len(texts), MOST_TAUGHT_TEXTS))
     if examples.texts and not (examples.pairs or examples.phrasings):
-        examples.pairs = pairs_from_teacher(examples.texts, teacher, student.matcher, progress)
+        examples.pairs = pairs_from_teacher(examples.texts, teacher, student, progress)
         same = sum(pair.same for pair in examples.pairs)
         log.info(f"Of {len(examples.pairs):,} close pairs, the teacher calls {same:,} duplicates.")
         splits.check_enough(examples)

@@ -29,6 +29,10 @@ class Base:
     def exact(self) -> bool:
         return isinstance(self.index, faiss.IndexIDMap)
 
+    @property
+    def size(self) -> int:
+        return int(self.index.ntotal)
+
     def caught_up(self, reader: Reader) -> "Base":
         """A copy with the changes since, or a new base once its cells no longer suit."""
         if not self._suits(reader.count_texts()):

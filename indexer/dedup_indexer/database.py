@@ -27,6 +27,7 @@ class Database(ABC):
     cache: Path  # the FAISS file
     is_shared = False  # between machines
     _engine: Engine
+    _has_traces = False  # of removed text, which the next write tries again to wipe
 
     def close(self) -> None:
         self._engine.dispose()
@@ -55,8 +56,8 @@ class Database(ABC):
             yield writer
             writer.finish()
             connection.commit()
-            if writer.has_erased:
-                self._wipe(connection)
+            if writer.has_erased or self._has_traces:
+                self._has_traces = not self._wipe(connection)
 
     def fill_from(self, source: "Database") -> None:
         """Become a copy of one snapshot of the source, whatever others write to it meanwhile."""
@@ -145,8 +146,8 @@ class Database(ABC):
     def _set_last_ids(self, connection: Connection, last_ids: Mapping[str, int]) -> None: ...
 
     @abstractmethod
-    def _wipe(self, connection: Connection) -> None:
-        """After a commit, clear what is left of removed text."""
+    def _wipe(self, connection: Connection) -> bool:
+        """After a commit, clear what is left of removed text. False if a reader is in the way."""
 
     @abstractmethod
     def _explain(self, error: DBAPIError) -> StoreError: ...

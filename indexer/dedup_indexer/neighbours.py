@@ -53,6 +53,9 @@ class Neighbours:
             return cls.exact(dimensions, on_gpu=True)
         return cls(empty_index(np.arange(count), fetch, dimensions))
 
+    def __len__(self) -> int:
+        return len(self._ids)
+
     def add(self, ids: Ids, vectors: NDArray[Any]) -> None:
         for index in filter(None, [self._index, self._gpu]):
             index.add(vectors.astype(np.float32))

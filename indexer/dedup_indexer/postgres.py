@@ -88,8 +88,8 @@ class PostgresDatabase(Database):
             sequence = func.pg_get_serial_sequence(name, schema.COUNTED[name])
             connection.execute(select(func.setval(sequence, max(last, 1), last > 0)))
 
-    def _wipe(self, connection: Connection) -> None:
-        """The server's own vacuum reuses the space in time."""
+    def _wipe(self, connection: Connection) -> bool:
+        return True  # the server's own vacuum reuses the space in time
 
     def _explain(self, error: DBAPIError) -> StoreError:
         cause = re.sub(r"\s+", " ", str(error.orig).partition("\n")[0]).rstrip(".")

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import faiss
 import numpy as np
@@ -17,11 +17,16 @@ from dedup_indexer.neighbours import REFINED, Neighbours, recalls_on_gpu
 from dedup_indexer.reader import Change, Reader
 from dedup_indexer.records import Ids, ModelStamp, Vectors
 
-# A writer renews the base after any removal, so that the file keeps nothing of a removed text,
-# and once more texts have come than this and than a hundredth of it.
-MOST_ADDED = 1000
-# A search bears twice as many, and this many removals, so that it seldom waits for a renewal.
-MOST_REMOVED = 200
+MOST_ADDED = 1000  # texts, or a hundredth of the base, before a writer renews it
+
+
+class _Leeway(NamedTuple):
+    additions: int  # times the most
+    removals: int
+
+
+_WRITER = _Leeway(1, 0)  # so that the file keeps nothing of a removed text
+_SEARCHER = _Leeway(2, 200)  # so that a search seldom waits for a renewal
 
 
 @dataclass(frozen=True)
@@ -50,56 +55,57 @@ class Snapshot:
         return [[id for id in row if id >= 0] for row in best.tolist()]
 
 
+class BehindError(Exception):
+    """The file is newer than the reader. A new transaction is far cheaper than a new base."""
+
+
 class Recall:
+    """With `may_retry`, a call raises BehindError where it would else replace a newer file."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self._latest: Snapshot | None = None
         self._turn = threading.Lock()  # so that many searches do not all build one base
 
-    def snapshot(self, reader: Reader, model: ModelStamp, device: str) -> Snapshot:
+    def snapshot(self, reader: Reader, model: ModelStamp, device: str, may_retry: bool) -> Snapshot:
         """The vectors that `reader` sees. Renews the file if it cannot serve."""
         change = reader.last_change()
         if (latest := self._latest) and latest.change == change:
             return latest
-
-        def serves(base: Base) -> bool:
-            return _is_fresh(base, reader, leeway=2, removals=MOST_REMOVED)
-
         with self._turn:
             latest = self._latest
-            if latest and _precedes(latest.base, reader, model.hash) and serves(latest.base):
+            if latest and _serves(latest.base, reader, model, _SEARCHER):
                 base = latest.base
             elif recalls_on_gpu(device):
                 base = _GpuBase.build(reader, model.hash, model.dimensions)
             else:
-                base = self._from_file(reader, model, serves)
+                base = self._from_file(reader, model, _SEARCHER, may_retry)
             self._latest = latest = _catch_up(base, latest, reader, change)
             return latest
 
-    def renew(self, reader: Reader, model: ModelStamp) -> None:
+    def renew(self, reader: Reader, model: ModelStamp, may_retry: bool) -> None:
         """Bring the file up to date after a write. Searches go on meanwhile."""
-
-        def serves(base: Base) -> bool:
-            return _is_fresh(base, reader, leeway=1, removals=0)
-
         latest = self._latest
-        if not (latest and _precedes(latest.base, reader, model.hash) and serves(latest.base)):
-            base = self._from_file(reader, model, serves)
+        if not (latest and _serves(latest.base, reader, model, _WRITER)):
+            base = self._from_file(reader, model, _WRITER, may_retry)
             if not (latest and isinstance(latest.base, _GpuBase)):
                 self._latest = _catch_up(base, None, reader, reader.last_change())
 
-    def _from_file(self, reader: Reader, model: ModelStamp, serves: Callable[[Base], bool]) -> Base:
+    def _from_file(
+        self, reader: Reader, model: ModelStamp, leeway: _Leeway, may_retry: bool
+    ) -> Base:
         base = base_file.load(self.path)
-        if not (base and _precedes(base, reader, model.hash)):
-            base = Base.build(reader, model.hash, model.dimensions)
-        elif serves(base):
+        if base and _serves(base, reader, model, leeway):
             return base
-        else:
+        if base and may_retry and base.change.sequence > reader.last_change().sequence:
+            raise BehindError
+        if base and _precedes(base, reader, model):
             base = base.caught_up(reader)
-        # It is only a cache: on a full disk, search goes on from memory.
+        else:
+            base = Base.build(reader, model.hash, model.dimensions)
         try:
             base_file.save(base, self.path)
-        except OSError:
+        except OSError:  # it is only a cache: on a full disk, search goes on from memory
             with suppress(OSError):
                 self.path.unlink()  # it may hold the vectors of removed texts
         return base
@@ -120,18 +126,25 @@ class _GpuBase(Base):
     def exact(self) -> bool:
         return True
 
+    @property
+    def size(self) -> int:
+        return len(self.index)
+
     def search(self, queries: Vectors, k: int) -> Any:
         return self.index.nearest(queries, k)
 
 
-def _precedes(base: Base, reader: Reader, model_hash: str) -> bool:
-    return base.model_hash == model_hash and reader.has_change(base.change)
+def _precedes(base: Base, reader: Reader, model: ModelStamp) -> bool:
+    return base.model_hash == model.hash and reader.has_change(base.change)
 
 
-def _is_fresh(base: Base, reader: Reader, leeway: int, removals: int) -> bool:
-    most_added = leeway * max(MOST_ADDED, base.last_id // 100)
-    few_removed = len(reader.texts_removed_after(base.change)) <= removals
-    return few_removed and reader.count_texts_after(base.last_id) <= most_added
+def _serves(base: Base, reader: Reader, model: ModelStamp, leeway: _Leeway) -> bool:
+    most_added = leeway.additions * max(MOST_ADDED, base.size // 100)
+    return (
+        _precedes(base, reader, model)
+        and len(reader.texts_removed_after(base.change)) <= leeway.removals
+        and reader.count_texts_after(base.last_id) <= most_added
+    )
 
 
 def _catch_up(base: Base, earlier: Snapshot | None, reader: Reader, change: Change) -> Snapshot:

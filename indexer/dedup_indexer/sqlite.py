@@ -2,8 +2,8 @@
 
 import os
 import time
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,16 @@ from sqlalchemy.exc import DBAPIError
 from dedup_indexer.database import Database, StoreError
 
 LOCK_SECONDS = 60  # a reader waits only while another program recovers or closes the file
-TURN_MILLISECONDS = 1000  # Ctrl-C cannot end SQLite's wait, so a writer waits in short turns
+TURN_SECONDS = 1  # Ctrl-C cannot end SQLite's wait, so a writer waits in short turns
+WIPE_SECONDS = 0.2
+
+_BEGIN_WRITING = (
+    "PRAGMA page_size = 16384",  # of a new file: less is wasted around the vectors
+    "PRAGMA journal_mode = WAL",  # readers need not wait
+    "PRAGMA cache_size = -100000",  # in kB
+    "PRAGMA secure_delete = ON",
+    "BEGIN IMMEDIATE",
+)
 
 
 class SqliteDatabase(Database):
@@ -51,14 +60,9 @@ class SqliteDatabase(Database):
 
     def _begin_writing(self, connection: Connection) -> bool:
         try:
-            self._briefly(
-                connection,
-                "PRAGMA page_size = 16384",  # of a new file: less is wasted around the vectors
-                "PRAGMA journal_mode = WAL",  # readers need not wait
-                "PRAGMA cache_size = -100000",  # in kB
-                "PRAGMA secure_delete = ON",
-                "BEGIN IMMEDIATE",
-            )
+            with _waiting_at_most(connection, TURN_SECONDS):
+                for statement in _BEGIN_WRITING:
+                    connection.exec_driver_sql(statement).close()
         except DBAPIError as error:
             if _code(error).startswith("SQLITE_BUSY"):
                 time.sleep(0.01)  # a change of journal does not wait by itself
@@ -86,18 +90,11 @@ class SqliteDatabase(Database):
             "INSERT INTO sqlite_sequence VALUES (?, ?)", list(last_ids.items())
         )
 
-    def _wipe(self, connection: Connection) -> None:
-        # The write is safe already. If a long reader is in the way, the log goes when it closes.
-        with suppress(DBAPIError):
-            self._briefly(connection, "PRAGMA wal_checkpoint(TRUNCATE)")
-
-    def _briefly(self, connection: Connection, *statements: str) -> None:
-        connection.exec_driver_sql(f"PRAGMA busy_timeout = {TURN_MILLISECONDS}")
-        try:
-            for statement in statements:
-                connection.exec_driver_sql(statement).close()
-        finally:
-            connection.exec_driver_sql(f"PRAGMA busy_timeout = {1000 * LOCK_SECONDS}")
+    def _wipe(self, connection: Connection) -> bool:
+        # The write is safe already, whatever fails here.
+        with suppress(DBAPIError), _waiting_at_most(connection, WIPE_SECONDS):
+            return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one().busy
+        return False
 
     def _explain(self, error: DBAPIError) -> StoreError:
         code = _code(error)
@@ -120,6 +117,15 @@ class SqliteDatabase(Database):
                 "The index is as it was. Make room, and try again."
             )
         return StoreError(f"Cannot use {self.name}: {error.orig}.")
+
+
+@contextmanager
+def _waiting_at_most(connection: Connection, seconds: float) -> Iterator[None]:
+    connection.exec_driver_sql(f"PRAGMA busy_timeout = {1000 * seconds:.0f}").close()
+    try:
+        yield
+    finally:
+        connection.exec_driver_sql(f"PRAGMA busy_timeout = {1000 * LOCK_SECONDS}").close()
 
 
 def _code(error: DBAPIError) -> str:
