@@ -10,7 +10,7 @@ import numpy as np
 import dedup
 from dedup.defaults import THRESHOLD
 from dedup.grouping import turn_order
-from dedup.keepers import CANDIDATES
+from dedup.keepers import AS_NEAR, CANDIDATES
 from dedup.progress import silent
 from dedup.store import Store
 from dedup.wordings import Wordings
@@ -44,7 +44,10 @@ def sample(db: Path, groups: Path) -> float:
                 nearest = kept[close[np.argsort(-cosines[close])[:CANDIDATES]]]
                 others = [wordings.keys[order[other]] for other in nearest]
                 scores = model.scores([wordings.keys[order[text]]] * len(others), others)
-                agreed += [found.get(ids[text]) == ids[k] for k in nearest[scores >= THRESHOLD][:1]]
+                if (reached := scores >= THRESHOLD).any():
+                    own = cosines[np.searchsorted(kept, nearest)]
+                    best = nearest[(scores * (own >= own[reached][0] - AS_NEAR)).argmax()]
+                    agreed.append(found.get(ids[text]) == ids[best])
     return float(np.mean(agreed))
 
 

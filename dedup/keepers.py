@@ -1,7 +1,8 @@
 """Decides which texts are kept and which join them.
 
-Texts take their turn in order. Each tries the nearest earlier keepers, joins the first that
-reaches the threshold, or becomes a keeper itself. So no chain of loose matches can form.
+Texts take their turn in order. Each tries the nearest earlier keepers until one reaches the
+threshold, and joins the best-scoring of those about as near as that one. If none reaches it, it
+becomes a keeper itself. So no chain of loose matches can form.
 """
 
 from collections.abc import Sequence
@@ -20,11 +21,12 @@ from dedup_indexer.partition import Fetch
 from dedup_indexer.records import Ids
 
 CANDIDATES = 8  # the nearest keepers that a text may try
+AS_NEAR = 0.05  # as a cosine; further keepers seldom score better
 # A block grows by tiles until it has so many texts, or so many close pairs among them.
 TILE, BLOCK, BLOCK_PAIRS = 512, 4096, 100_000
 # Where search is approximate, a text stops trying once its best score is further under the
 # threshold than this, plus so much for each unit by which the next cosine is over the floor.
-PATIENCE, PATIENCE_PER_COSINE = 0.2, 2.0
+PATIENCE, PATIENCE_PER_COSINE = 0.2, 3.0
 
 
 @dataclass(frozen=True)
@@ -136,19 +138,21 @@ class _Block:
             guests = invited >= 0
             barred = ties.barred(texts, _padded(self._others, pairs, -1), keeper_of)
             pairs[barred | guests[:, None]] = -1
-            new = self._stops(pairs)
+            new = self._finalists(pairs)
             new = new[np.isnan(_padded(self._scores, new, 0))]
             a, b = turns.normals(texts[self._rows[new]]), turns.normals(self._others[new])
             self._scores[new] = turns.model.scores_from(turns.threshold, a, b, self._cosines[new])
-            stops = self._stops(pairs)
-            scores = _padded(self._scores, stops, 1)
+            finalists = self._finalists(pairs)
+            marks = _padded(self._scores, finalists, -1)
+            picks = finalists[np.arange(len(texts)), np.nan_to_num(marks, nan=-0.5).argmax(1)]
+            scores = _padded(self._scores, picks, 1)
             undecided = np.isnan(scores)
             chosen = np.select(
-                [guests, undecided, stops < 0],
+                [guests, undecided, picks < 0],
                 [invited, keeper_of[texts], texts],
-                _padded(self._others, stops, -1),
+                _padded(self._others, picks, -1),
             )
-            if not undecided.any() and (chosen == keeper_of[texts]).all():
+            if not np.isnan(marks).any() and (chosen == keeper_of[texts]).all():
                 break
             keeper_of[texts] = chosen
         a, b = turns.normals(texts[guests]), turns.normals(invited[guests])
@@ -167,17 +171,21 @@ class _Block:
         places = counts.cumsum(0) - counts + ranks
         return _padded(pairs, np.where(ranks < np.minimum(counts, CANDIDATES), places, -1), -1)
 
-    def _stops(self, pairs: Ids) -> Ids:
-        """For each text, its first pair that has not failed, or -1."""
+    def _finalists(self, pairs: Ids) -> Ids:
+        """Leaves each text's first pair that has not failed and, if it passed, those as near."""
         scores, threshold = _padded(self._scores, pairs, -1), self._turns.threshold
+        cosines = _padded(self._cosines, pairs, 1)
         open_ = ~(scores < threshold)
         if not self._exact:
             best = np.fmax.accumulate(scores, 1)[:, :-1]
-            lead = _padded(self._cosines, pairs, 1)[:, 1:] - self._floor
+            lead = cosines[:, 1:] - self._floor
             hopeless = (best >= 0) & (threshold - best > PATIENCE + PATIENCE_PER_COSINE * lead)
             open_[:, 1:] &= ~np.logical_or.accumulate(hopeless, 1)
         open_[:, -1] = True
-        return np.take_along_axis(pairs, open_.argmax(1)[:, None], 1)[:, 0]
+        first = np.arange(len(pairs))[:, None], open_.argmax(1)[:, None]
+        behind = np.arange(CANDIDATES + 1) - first[1]
+        rivals = (behind > 0) & (scores[first] >= threshold) & (cosines >= cosines[first] - AS_NEAR)
+        return np.where((behind == 0) | rivals, pairs, -1)
 
 
 def _gather(turns: Turns, start: int, floor: float) -> tuple[Cosines, list[np.ndarray]]:

@@ -58,8 +58,13 @@ def plain_keepers(texts, cosines, model, threshold, same=(), different=()):
         near = sorted(kept, key=lambda j: -cosines[i, j])[: keepers.CANDIDATES]
         near = [j for j in near if cosines[i, j] >= model.recall_floor(threshold)]
         scores = model.scores([text] * len(near), [texts[j] for j in near])
-        reached = [j for j, score in zip(near, scores, strict=True) if score >= threshold]
-        keeper_of.append(next((j for j in invited + reached if j not in barred), i))
+        reached = {
+            j: s for j, s in zip(near, scores, strict=True) if s >= threshold and j not in barred
+        }
+        nearest = max(cosines[i, list(reached)], default=0)
+        finalists = [j for j in reached if cosines[i, j] >= nearest - keepers.AS_NEAR]
+        best = max(finalists, key=reached.get, default=i)
+        keeper_of.append(next((j for j in invited if j not in barred), best))
     return keeper_of
 
 

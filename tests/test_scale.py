@@ -17,7 +17,7 @@ from tests.conftest import on_both_databases
 @pytest.fixture
 def approximate(monkeypatch):
     monkeypatch.setattr(partition, "EXACT_UP_TO", 300)
-    monkeypatch.setattr(partition, "PROBES", 24)
+    monkeypatch.setattr(partition, "PROBES", 32)
     monkeypatch.setattr(recall, "MOST_ADDED", 50)
     monkeypatch.setattr(keepers, "BLOCK", 256)
 
