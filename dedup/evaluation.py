@@ -70,7 +70,7 @@ class Exam:
         return cls(examples.pairs, sample, corpus)
 
     def sit(self, model: Model, progress: Progress = silent) -> "Marks":
-        trial = None
+        model, trial = model.remembering(), None
         if self.queries:
             trial = entries.try_search(model.matcher, self.queries, self.corpus, progress)
         pairs = [*self.pairs, *(trial.pairs if trial else ())]

@@ -1,5 +1,6 @@
 """A sentence-transformers model, from the hub or a folder. It has no reranker."""
 
+import copy
 import hashlib
 import threading
 from collections.abc import Sequence
@@ -27,6 +28,7 @@ class HubMatcher:
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
         self._encoder = _open(name, device)
+        self._known: dict[str, NDArray[np.float16]] | None = None
         self._turn = threading.Lock()  # its tokenizer serves one thread at a time
         self.dimensions = int(self._encoder.encode(["问"]).shape[1])
 
@@ -40,9 +42,19 @@ class HubMatcher:
         return digest.hexdigest()
 
     def remembering(self) -> "HubMatcher":
-        return self
+        twin = copy.copy(self)
+        twin._known = {} if self._known is None else self._known
+        return twin
 
     def encode(self, texts: Sequence[str], progress: Progress = silent) -> NDArray[np.float16]:
+        if self._known is None:
+            return self._encode(texts, progress)
+        new = [text for text in dict.fromkeys(texts) if text not in self._known]
+        self._known.update(zip(new, self._encode(new, progress), strict=True))
+        vectors = np.array([self._known[text] for text in texts], np.float16)
+        return vectors.reshape(-1, self.dimensions)
+
+    def _encode(self, texts: Sequence[str], progress: Progress) -> NDArray[np.float16]:
         vectors = np.empty((len(texts), self.dimensions), np.float16)
         order = sorted(range(len(texts)), key=lambda row: len(texts[row]))
         for start in range(0, len(order), TEXTS_AT_ONCE):

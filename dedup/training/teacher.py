@@ -1,37 +1,9 @@
-"""What a slow model says about texts, asked once."""
-
-from collections.abc import Sequence
+"""The vectors that a teacher sets the tower to learn."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dedup.model.lexicon import Floats
-from dedup.model.model import Matcher, tower_cosines
-from dedup.progress import Progress, silent
-
-
-class Remembered:
-    """A matcher that encodes no text twice."""
-
-    def __init__(self, matcher: Matcher) -> None:
-        self.dimensions, self.reranks = matcher.dimensions, matcher.reranks
-        self._matcher = matcher
-        self._vectors: dict[str, NDArray[np.float16]] = {}
-
-    def remembering(self) -> "Remembered":
-        return self
-
-    def encode(self, texts: Sequence[str], progress: Progress = silent) -> NDArray[np.float16]:
-        new = [text for text in dict.fromkeys(texts) if text not in self._vectors]
-        self._vectors.update(zip(new, self._matcher.encode(new, progress), strict=True))
-        return np.array([self._vectors[text] for text in texts]).reshape(-1, self.dimensions)
-
-    def rerank(
-        self, a: Sequence[str], b: Sequence[str], progress: Progress = silent, floor: float = -1
-    ) -> Floats:
-        if self.reranks:
-            return self._matcher.rerank(a, b, progress, floor)
-        return tower_cosines(self, a, b, progress)
 
 
 def targets(taught: NDArray[np.float16], present: Floats) -> Floats:

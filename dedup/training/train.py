@@ -4,7 +4,7 @@ import logging
 import random
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -28,7 +28,6 @@ from dedup.text import normalise
 from dedup.training import splits
 from dedup.training.calibrate import calibrate
 from dedup.training.mining import pairs_from_teacher
-from dedup.training.teacher import Remembered
 
 log = logging.getLogger("dedup")
 
@@ -138,8 +137,7 @@ def _tutor(
     name: ModelName, device: Device, examples: Examples, student: Model | None, progress: Progress
 ) -> Model:
     """The teacher, once it has labelled pairs of the plain texts and added them."""
-    teacher = load_model(name, device)
-    teacher = replace(teacher, matcher=Remembered(teacher.matcher))
+    teacher = load_model(name, device).remembering()
     texts = list(dict.fromkeys(examples.texts))
     examples.texts = random.Random(0).sample(texts, min(len(texts), MOST_TAUGHT_TEXTS))
     if examples.texts and not (examples.pairs or examples.phrasings):
@@ -174,8 +172,9 @@ def _part(examples: Examples, dev: File | None, layout: Layout) -> tuple[Example
 
 
 def _fit_score_map(model: Model, examples: Examples, output: Path, progress: Progress) -> None:
+    model = model.remembering()
     pairs = Exam.of(examples, "What is left to learn from").sit(model, progress).pairs
-    fitted = calibrate(Remembered(model.matcher), [pairs]).reranker
+    fitted = calibrate(model.matcher, [pairs]).reranker
     base = ScoreMapFile.read(Path(model.location)) if holds_model(Path(model.location)) else None
     ScoreMapFile(base.encoder if base else model.location, model.hash, fitted).write(output)
 
