@@ -4,13 +4,23 @@
 needs, since the imports count.
 """
 
+import resource
 import statistics
+import subprocess
 import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
 
 MINILM = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
+
+def measure(report: str, *command: str) -> None:
+    """From this small process, since a child's peak memory starts at its parent's."""
+    start = time.perf_counter()
+    subprocess.run(command, check=True)
+    kilobytes = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+    Path(report).write_text(f"{time.perf_counter() - start} {kilobytes * 1024 / 1e9}")
 
 
 def distil(folder: str) -> None:
@@ -89,4 +99,5 @@ def _median_seconds(work: Callable[[str], object], lines: list[str]) -> float:
 
 
 if __name__ == "__main__":
-    print(globals()[sys.argv[1]](*sys.argv[2:]))
+    if (figure := globals()[sys.argv[1]](*sys.argv[2:])) is not None:
+        print(figure)

@@ -7,7 +7,6 @@ import os
 import statistics
 import subprocess
 import sys
-import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -40,13 +39,17 @@ class Bench:
         environment = os.environ | {"DEDUP_DEVICE": "cpu"}
         for name in ("OMP", "OPENBLAS", "MKL", "RAYON"):
             environment[f"{name}_NUM_THREADS"] = str(self.threads)
-        command, start = [sys.executable, *map(str, arguments)], time.perf_counter()
-        with (self.work / output).open("wb") as out, (self.work / "errors").open("wb") as errors:
-            process = subprocess.Popen(command, stdout=out, stderr=errors, env=environment)
-            _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            sys.exit(f"{' '.join(command)} failed:\n{(self.work / 'errors').read_text()}")
-        run = Run(time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e9)
+        command, measures = [sys.executable, *map(str, arguments)], self.work / "measures"
+        with (self.work / output).open("wb") as out:
+            done = subprocess.run(
+                [sys.executable, "-m", "benchmarks.jobs", "measure", measures, *command],
+                stdout=out,
+                stderr=subprocess.PIPE,
+                env=environment,
+            )
+        if done.returncode:
+            sys.exit(f"{' '.join(command)} failed:\n{done.stderr.decode()}")
+        run = Run(*map(float, measures.read_text().split()))
         print(f"{run.seconds:7.2f} s {run.gigabytes:5.2f} GB ", *command[1:], file=sys.stderr)
         return run
 

@@ -10,11 +10,11 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from dedup.model.calibration import Scores
 from dedup.model.model import Model
 from dedup.progress import Progress
+from dedup.ties import Ties
 from dedup.verdicts import Verdicts, normal_of
 from dedup_indexer.neighbours import Cosines, Neighbourhood
 from dedup_indexer.partition import Fetch
@@ -57,7 +57,7 @@ def choose_keepers(
     """`keepers` starts empty."""
     count = len(turns.keys)
     outcome = Outcome(np.arange(count), np.ones(count), np.full(count, -1), np.zeros(count))
-    ties = _Ties(turns.keys, verdicts)
+    ties = Ties(turns.keys, verdicts)
     done = 0
     while done < count:
         block = _Block(turns, done, keepers)
@@ -66,45 +66,6 @@ def choose_keepers(
         keepers.add(block.texts[kept], block.vectors[kept])
         progress("Grouping", done := done + len(block.texts), count)
     return outcome
-
-
-class _Ties:
-    """Verdicts, as ties from a text to earlier ones."""
-
-    def __init__(self, keys: Sequence[str], verdicts: Verdicts) -> None:
-        judged = {key: text for text, key in enumerate(keys) if verdicts.concern(key)}
-        leaders: dict[str, int] = {}  # the first text of those that "same" verdicts connect
-        rivals = []
-        for key, text in judged.items():
-            waiting = [key]
-            while waiting:
-                if (other := waiting.pop()) not in leaders:
-                    leaders[other] = text
-                    waiting += verdicts.partners(other, "same")
-            others = (judged.get(other, text) for other in verdicts.partners(key, "different"))
-            rivals += [(text, other) for other in others if other < text]
-        followers = [(text, leaders[key]) for key, text in judged.items() if leaders[key] < text]
-        self._followers, self._rivals = (
-            np.array(ties, np.int64).reshape(-1, 2) for ties in (followers, rivals)
-        )
-
-    def invitations(self, texts: Ids, keeper_of: Ids) -> Ids:
-        """The keeper that each text joins whatever their score, or -1."""
-        rows, leaders = self._within(self._followers, texts)
-        invited = np.full((len(texts), 1), -1)
-        invited[rows, 0] = keeper_of[leaders]
-        return np.where(self.barred(texts, invited, keeper_of), -1, invited)[:, 0]
-
-    def barred(self, texts: Ids, candidates: Ids, keeper_of: Ids) -> NDArray[np.bool_]:
-        """Which of each text's candidates keep a text that is marked different from it."""
-        rows, rivals = self._within(self._rivals, texts)
-        barred = np.zeros(candidates.shape, bool)
-        np.logical_or.at(barred, rows, candidates[rows] == keeper_of[rivals][:, None])
-        return barred
-
-    def _within(self, ties: Ids, texts: Ids) -> tuple[Ids, Ids]:
-        inside = ties[slice(*np.searchsorted(ties[:, 0], [texts[0], texts[-1] + 1]))]
-        return inside[:, 0] - texts[0], inside[:, 1]
 
 
 class _Block:
@@ -129,7 +90,7 @@ class _Block:
         self._others = np.concatenate([older[close], start + mates])[order]
         self._scores = np.full(len(order), np.nan)
 
-    def settle(self, outcome: Outcome, ties: _Ties) -> None:
+    def settle(self, outcome: Outcome, ties: Ties) -> None:
         """Fills in the block's part of the outcome."""
         turns, texts, keeper_of = self._turns, self.texts, outcome.keepers
         while True:
@@ -209,6 +170,4 @@ def _gather(turns: Turns, start: int, floor: float) -> tuple[Cosines, list[np.nd
 
 def _padded(values: np.ndarray, places: Ids, filler: float) -> np.ndarray:
     """`values[places]`, with the filler for place -1."""
-    found = np.full(places.shape, filler, values.dtype)
-    found[places >= 0] = values[places[places >= 0]]
-    return found
+    return np.asarray(np.append(values, values.dtype.type(filler))[places])

@@ -2,22 +2,20 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Generic, Literal, NamedTuple, Self, TypeVar
+from functools import partial
+from typing import Generic, Literal, Self, TypeVar
 
-from dedup.background import Background, Finished, Step
-from dedup.conflicts import find_conflicts
+from dedup.background import Background, Step
 from dedup.defaults import PAGE, REVIEW_BAND, THRESHOLD
 from dedup.errors import InputError
-from dedup.grouping import form_groups, rank_groups
-from dedup.progress import Progress
-from dedup.results import Conflict, Group, Match, RecordPair
+from dedup.findings import Findings, find_conflicting, find_groups
+from dedup.results import Conflict, Group, RecordPair
 from dedup.settings import check_threshold
 from dedup.store import Store
 from dedup.text import check_unicode, is_blank, normalise
 from dedup.verdicts import Verdicts, normal_of
-from dedup.wordings import Wordings
 
 T = TypeVar("T")
 Kind = Literal["groups", "conflicts"]
@@ -42,24 +40,13 @@ class Bin:
     examples: list[RecordPair]
 
 
-class _Pair(NamedTuple):
-    pair: RecordPair
-    keys: tuple[str, str]
-
-
-class _Findings(NamedTuple, Generic[T]):
-    items: list[T]
-    contents: list[str]  # of each item, normalised, for the filter
-    pairs: list[_Pair]  # least certain first
-
-
 class Review:
     """Any call starts a search in the background if the index has changed. Safe across threads."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._groups = Background(self._find_groups)
-        self._conflicts = Background(self._find_conflicts)
+        self._groups = Background(partial(find_groups, store))
+        self._conflicts = Background(partial(find_conflicting, store))
 
     def __enter__(self) -> Self:
         return self
@@ -130,8 +117,8 @@ class Review:
         return Page(items, len(items), step)
 
     def _latest(
-        self, background: Background[_Findings[T]], threshold: float, wait: float
-    ) -> tuple[_Findings[T], Verdicts, Step | None]:
+        self, background: Background[Findings[T]], threshold: float, wait: float
+    ) -> tuple[Findings[T], Verdicts, Step | None]:
         check_threshold(threshold)
         with self._store.reading() as reader:
             now = reader.last_change()
@@ -140,62 +127,8 @@ class Review:
             verdicts = self._store.verdicts(reader)
             # Old findings may be shown meanwhile, but never a text that was removed.
             if latest is None or (step and len(reader.texts_removed_after(latest.change))):
-                return _Findings([], [], []), verdicts, step
+                return Findings([], [], []), verdicts, step
         return latest.result, verdicts, step
-
-    def _find_groups(self, threshold: float, progress: Progress) -> Finished[_Findings[Group]]:
-        with self._store.viewing() as view:
-            change, wordings = view.reader.last_change(), Wordings.of_index(view)
-            found = form_groups(
-                wordings, view.model, view.verdicts, threshold, "frequent", progress
-            )
-        keys, records = wordings.keys, wordings.records
-        key_at = {
-            place: key for key, own in zip(keys, wordings.places, strict=True) for place in own
-        }
-        scored = {
-            (head, wordings.places[member.wording][0]): member.score
-            for head, members in found.members.items()
-            for member in members
-        }
-        x, y = ([normal_of(keys[pair[side]]) for pair in found.near_misses] for side in (0, 1))
-        for (a, b), score in zip(found.near_misses, view.model.scores(x, y, progress), strict=True):
-            if score >= threshold - REVIEW_BAND:
-                scored[wordings.places[a][0], wordings.places[b][0]] = float(score)
-        pairs = [
-            _Pair(RecordPair(records[a], records[b], score), (key_at[a], key_at[b]))
-            for (a, b), score in scored.items()
-        ]
-        groups = rank_groups(wordings, found.members, threshold)
-        normals = {record.text: normal_of(key_at[place]) for place, record in enumerate(records)}
-        contents = ["\n".join({normals[r.text] for r in (g.keep, *g.duplicates)}) for g in groups]
-        return Finished(change, _Findings(groups, contents, _to_judge(pairs, threshold)))
-
-    def _find_conflicts(
-        self, threshold: float, progress: Progress
-    ) -> Finished[_Findings[Conflict]]:
-        with self._store.viewing() as view:
-            change = view.reader.last_change()
-            found = find_conflicts(view, threshold, progress) if view.reader.has_entries() else []
-        key_of: Callable[[str], str] = view.verdicts.key_of
-        pairs = [[_Pair(p, (key_of(p.a.text), key_of(p.b.text))) for p in c.pairs] for c in found]
-        contents = [
-            "\n".join([*map(normalise, conflict.entries), *(key for p in own for key in p.keys)])
-            for conflict, own in zip(found, pairs, strict=True)
-        ]
-        to_judge = _to_judge([pair for own in pairs for pair in own], threshold)
-        return Finished(change, _Findings(found, contents, to_judge))
-
-
-def _to_judge(pairs: list[_Pair], threshold: float) -> list[_Pair]:
-    """Each pair of wordings once, unless they are equal or belong to one entry."""
-    distinct = {
-        frozenset(keys): _Pair(pair, keys)
-        for pair, keys in reversed(pairs)
-        if keys[0] != keys[1]
-        and (pair.a.entry is None or (pair.a.entry, pair.a.answer) != (pair.b.entry, pair.b.answer))
-    }
-    return sorted(distinct.values(), key=lambda p: (abs(p.pair.score - threshold), p.keys))
 
 
 def _containing(text: str, items: list[T], contents: Sequence[str]) -> list[T]:
@@ -223,13 +156,14 @@ def _without_rejected(group: Group, verdicts: Verdicts) -> Group:
 def _shortened(group: Group, members: int | None) -> Group:
     if members is None or len(group.duplicates) <= members:
         return group
-    firsts: dict[str, Match] = {match.text: match for match in reversed(group.duplicates)}
-    firsts.pop(group.keep.text, None)
-    places = sorted(
-        range(len(group.duplicates)),
-        key=lambda i: firsts.get(group.duplicates[i].text) is not group.duplicates[i],
-    )
-    return replace(group, duplicates=[group.duplicates[i] for i in sorted(places[:members])])
+    seen = {group.keep.text}
+    wordings: list[int] = []
+    copies: list[int] = []
+    for place, match in enumerate(group.duplicates):
+        (copies if match.text in seen else wordings).append(place)
+        seen.add(match.text)
+    shown = sorted([*wordings, *copies][:members])
+    return replace(group, duplicates=[group.duplicates[place] for place in shown])
 
 
 def _hundredths(score: float) -> int:

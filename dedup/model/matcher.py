@@ -76,12 +76,11 @@ class NetworkMatcher:
         readings = self.readings or Readings(capacity=0)
         new = readings.make_room(text for pair in pairs for text in pair)
 
-        def read_batch(rows: Rows) -> tuple[list[str], Reading]:
+        def read_batch(rows: Rows) -> None:
             batch = [new[row] for row in rows.tolist()]
-            return batch, self._read(batch)
+            readings.add(batch, self._read(batch))
 
-        for _, (batch, reading) in self._in_batches(read_batch, list(map(len, new))):
-            readings.add(batch, reading)
+        list(self._in_batches(read_batch, list(map(len, new))))
 
         def rerank_batch(rows: Rows) -> Floats:
             longer, shorter = zip(*(pairs[row] for row in rows.tolist()), strict=True)

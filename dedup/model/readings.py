@@ -1,5 +1,6 @@
 """Token states kept between pairs, so that a text with many partners is read once."""
 
+import threading
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -16,8 +17,9 @@ class Readings:
     def __init__(self, capacity: int = MOST_TOKENS) -> None:
         self._capacity = capacity
         self._spans: dict[str, tuple[int, int]] = {}
+        self._turn = threading.Lock()
         self._end = 1  # row 0 is padding
-        self._tokens = np.zeros((4, 0), np.int64)
+        self._tokens = np.zeros((0, 4), np.int64)
         self._states = np.zeros((0, 0))
 
     def make_room(self, texts: Iterable[str]) -> list[str]:
@@ -31,15 +33,21 @@ class Readings:
         return list(wanted)
 
     def add(self, texts: Sequence[str], reading: Reading) -> None:
-        if len(self._states) < self._capacity:
-            self._tokens = np.zeros((4, self._capacity), np.int64)
-            self._states = np.zeros((self._capacity, reading.states.shape[2]), reading.states.dtype)
-        real = reading.tokens[0] != 0
-        lengths = real.sum(1)
-        start, self._end = self._end, self._end + int(lengths.sum())
-        self._tokens[:, start : self._end] = reading.tokens[:, real]
-        self._states[start : self._end] = reading.states[real]
-        starts = start + lengths.cumsum() - lengths
+        """Several threads may add at once."""
+        real = np.flatnonzero(reading.tokens[0])
+        lengths = np.count_nonzero(reading.tokens[0], axis=1)
+        with self._turn:
+            if len(self._states) < self._capacity:
+                width, kind = reading.states.shape[2], reading.states.dtype
+                self._tokens = np.zeros((self._capacity, 4), np.int64)
+                self._states = np.zeros((self._capacity, width), kind)
+            rows = slice(self._end, self._end + len(real))
+            self._end = rows.stop
+        self._tokens[rows] = reading.tokens.reshape(4, -1).T[real]
+        self._states[rows] = reading.states.reshape(reading.tokens[0].size, self._states.shape[1])[
+            real
+        ]
+        starts = rows.start + lengths.cumsum() - lengths
         spans = zip(starts.tolist(), lengths.tolist(), strict=True)
         self._spans.update(zip(texts, spans, strict=True))
 
@@ -47,4 +55,4 @@ class Readings:
         starts, lengths = np.array([self._spans[text] for text in texts]).T[:, :, None]
         offsets = np.arange(lengths.max())
         rows: NDArray[np.intp] = (starts + offsets) * (offsets < lengths)
-        return Reading(self._tokens.take(rows, 1), self._states.take(rows, 0))
+        return Reading(np.moveaxis(self._tokens.take(rows, 0), 2, 0), self._states.take(rows, 0))
