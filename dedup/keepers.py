@@ -24,9 +24,6 @@ CANDIDATES = 8  # the nearest keepers that a text may try
 AS_NEAR = 0.05  # as a cosine; further keepers seldom score better
 # A block grows by tiles until it has so many texts, or so many close pairs among them.
 TILE, BLOCK, BLOCK_PAIRS = 512, 4096, 100_000
-# Where search is approximate, a text stops trying once its best score is further under the
-# threshold than this, plus so much for each unit by which the next cosine is over the floor.
-PATIENCE, PATIENCE_PER_COSINE = 0.2, 3.0
 
 
 @dataclass(frozen=True)
@@ -76,7 +73,7 @@ class _Block:
     """
 
     def __init__(self, turns: Turns, start: int, keepers: Neighbourhood) -> None:
-        self._turns, self._exact = turns, keepers.is_exact
+        self._turns = turns
         self._floor = turns.model.recall_floor(turns.threshold)
         self.vectors, (rows, mates, inner) = _gather(turns, start, self._floor)
         self.texts = start + np.arange(len(self.vectors))
@@ -89,6 +86,7 @@ class _Block:
         self._rows, self._cosines = rows[order], cosines[order]
         self._others = np.concatenate([older[close], start + mates])[order]
         self._scores = np.full(len(order), np.nan)
+        self._unscreened = np.full(len(order), not keepers.is_exact)
 
     def settle(self, outcome: Outcome, ties: Ties) -> None:
         """Fills in the block's part of the outcome."""
@@ -99,10 +97,10 @@ class _Block:
             guests = invited >= 0
             barred = ties.barred(texts, _padded(self._others, pairs, -1), keeper_of)
             pairs[barred | guests[:, None]] = -1
+            self._screen(pairs)
             new = self._finalists(pairs)
             new = new[np.isnan(_padded(self._scores, new, 0))]
-            a, b = turns.normals(texts[self._rows[new]]), turns.normals(self._others[new])
-            self._scores[new] = turns.model.scores_from(turns.threshold, a, b, self._cosines[new])
+            self._scores[new] = turns.model.scores_from(turns.threshold, *self._describe(new))
             finalists = self._finalists(pairs)
             marks = _padded(self._scores, finalists, -1)
             picks = finalists[np.arange(len(texts)), np.nan_to_num(marks, nan=-0.5).argmax(1)]
@@ -124,6 +122,17 @@ class _Block:
         outcome.missed[texts] = _padded(self._others, closest, -1)
         outcome.missed_scores[texts] = _padded(self._scores, closest, 0)
 
+    def _screen(self, pairs: Ids) -> None:
+        """Where search is approximate anyway, a hopeless pair fails without being reranked."""
+        new = pairs[_padded(self._unscreened, pairs, False)]
+        self._unscreened[new] = False
+        hopeless = self._turns.model.hopeless(self._turns.threshold, *self._describe(new))
+        self._scores[new[hopeless]] = 0
+
+    def _describe(self, pairs: Ids) -> tuple[list[str], list[str], Cosines]:
+        a, b = self.texts[self._rows[pairs]], self._others[pairs]
+        return self._turns.normals(a), self._turns.normals(b), self._cosines[pairs]
+
     def _candidates(self, keeper_of: Ids) -> Ids:
         """[texts, CANDIDATES + 1]: the pairs with each text's nearest keepers, and then -1."""
         pairs = np.flatnonzero(keeper_of[self._others] == self._others)
@@ -137,11 +146,6 @@ class _Block:
         scores, threshold = _padded(self._scores, pairs, -1), self._turns.threshold
         cosines = _padded(self._cosines, pairs, 1)
         open_ = ~(scores < threshold)
-        if not self._exact:
-            best = np.fmax.accumulate(scores, 1)[:, :-1]
-            lead = cosines[:, 1:] - self._floor
-            hopeless = (best >= 0) & (threshold - best > PATIENCE + PATIENCE_PER_COSINE * lead)
-            open_[:, 1:] &= ~np.logical_or.accumulate(hopeless, 1)
         open_[:, -1] = True
         first = np.arange(len(pairs))[:, None], open_.argmax(1)[:, None]
         behind = np.arange(CANDIDATES + 1) - first[1]

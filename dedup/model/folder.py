@@ -17,6 +17,7 @@ from dedup.files.whole import whole_files
 from dedup.model.calibration import Calibration, ScoreMap
 from dedup.model.config import NetworkConfig
 from dedup.model.lexicon import Lexicon
+from dedup.model.screen import Screen
 from dedup.model.vocabulary import Vocabulary
 
 BUNDLED = Path(__file__).parent / "bundled"
@@ -26,7 +27,7 @@ _SETTINGS = "model.json"
 _GRAPHS = ("encoder", "tower", "reranker")
 _PARTS = ("vocabulary.json", "weights.safetensors", *(f"{name}.onnx" for name in _GRAPHS))
 FILE_NAMES = (*_PARTS, _SETTINGS)
-_IDF = "lexicon.idf"
+_IDF, _SCREEN = "lexicon.idf", "screen."
 
 
 @dataclass(frozen=True)
@@ -38,10 +39,13 @@ class ModelFiles:
     weights: dict[str, NDArray[np.float16]]
     graphs: dict[str, bytes]
     chinese_only: bool
+    screen: Screen | None = None
 
     def write(self, folder: Path) -> None:
         words = {key: getattr(self.vocabulary, key) for key in ("characters", "sounds", "words")}
         arrays = {**self.weights, _IDF: self.lexicon.idf}
+        if self.screen:
+            arrays |= {_SCREEN + name: values for name, values in self.screen.weights.items()}
         parts = (
             json.dumps(words, ensure_ascii=False, separators=(",", ":")).encode(),
             # safetensors silently scrambles an array that is not contiguous.
@@ -73,6 +77,9 @@ class ModelFiles:
     ) -> "ModelFiles":
         network, maps = settings["network"], settings["calibration"]
         weights = safetensors.numpy.load(arrays)
+        screen = {
+            n.removeprefix(_SCREEN): weights.pop(n) for n in [*weights] if n.startswith(_SCREEN)
+        }
         return cls(
             NetworkConfig(**{**network, "kernels": tuple(network["kernels"])}),
             Calibration(ScoreMap(**maps["reranker"]), ScoreMap(**maps["tower"]), maps["margin"]),
@@ -81,6 +88,7 @@ class ModelFiles:
             weights,
             dict(zip(_GRAPHS, graphs, strict=True)),
             settings["chinese_only"],
+            Screen(screen) if screen else None,
         )
 
 

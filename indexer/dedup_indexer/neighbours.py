@@ -14,7 +14,7 @@ from dedup_indexer.records import Ids
 
 Cosines = NDArray[np.float32]
 
-REFINED = 3  # times k: the candidates from compact codes whose true cosines are compared
+REFINED = 4  # times k: the candidates from compact codes whose true cosines are compared
 GPU_DEEPEST = 2048  # FAISS refuses a larger k on a GPU
 
 
