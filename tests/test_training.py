@@ -55,7 +55,7 @@ def test_a_stopped_run_goes_on_to_the_same_model(pairs):
     steps = []
 
     def stop_late(step, done, total):
-        if done > 0.7 * total:
+        if step == "Training" and done > 0.7 * total:
             raise KeyboardInterrupt
 
     def note(step, done, total):
