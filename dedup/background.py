@@ -67,7 +67,8 @@ class Background(Generic[T]):
                 if latest and (latest.change == now or started >= asked):
                     return latest, None
                 run = self._join(threshold)
-            left = asked + wait - time.monotonic()
+            # A run that has already taken so long is not worth waiting for.
+            left = min(asked, run.started) + wait - time.monotonic()
             if left <= 0:
                 return latest, run.step if run.threshold == threshold else Step("Waiting", 0, 1)
             run.ended.wait(min(left, FORSAKEN_SECONDS / 2))
