@@ -11,7 +11,7 @@ import pytest
 import dedup
 from dedup import InputError, Layout
 from dedup.files.examples import read_examples
-from tests.conftest import texts_of, write
+from tests.conftest import on_both_databases, texts_of, write
 from tests.test_reading import workbook
 
 REFUND, REFUND_AGAIN, INVOICE = "怎么申请退款", "如何申请退款", "怎么开发票"
@@ -46,6 +46,7 @@ def test_a_query_returns_distinct_entries_with_their_answers(faq):
     assert faq.remove("007").removed == 3
 
 
+@on_both_databases
 def test_one_large_entry_does_not_hide_the_others(index):
     rows = [f"第{n}笔订单怎么申请退款,退款" for n in range(300)]
     file = write(
@@ -78,11 +79,13 @@ def test_conflicts_give_one_row_for_a_pair_of_entries(faq):
     assert [conflict.entries for conflict in faq.conflicts()] == [(INVOICE, "保修期是多久")]
 
 
+@on_both_databases
 def test_one_question_with_two_answers_is_a_conflict(index):
     index.index_files(write("faq.csv", "问题,答案", f"{REFUND},甲", f"{REFUND},乙", f"{REFUND},乙"))
     assert [(c.answers, c.score, len(c.pairs)) for c in index.conflicts()] == [(("甲", "乙"), 1, 1)]
 
 
+@on_both_databases
 def test_conflicts_need_entries(index):
     index.add([REFUND, REFUND])
     with pytest.raises(InputError, match="--entry-column"):

@@ -122,6 +122,11 @@ def test_a_bad_request_gets_a_reason(shared, path, body, status):
     assert (answer.status_code, type(answer.json()["detail"])) == (status, str)
 
 
+def test_a_body_that_a_form_could_send_is_not_taken(shared):
+    answer = shared.post("/add", content='{"texts": ["a"]}', headers={"Content-Type": "text/plain"})
+    assert (answer.status_code, "Content-Type" in answer.text) == (422, True)
+
+
 def test_only_the_page_s_own_files_are_served(shared):
     assert "default-src 'self'" in shared.get("/").headers["content-security-policy"]
     for path in ("/page/..%2Fapp.py", "/page/app.py", "/docs"):

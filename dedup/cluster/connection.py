@@ -20,9 +20,17 @@ def connected(address: str) -> Iterator[int]:
     with needs_extra("ray"):
         import ray
     joins = not ray.is_initialized()
-    try:
-        if joins:
+    if joins:
+        try:
             ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+        except Exception as error:  # it has no one kind for a failure to join
+            ray.shutdown()
+            reason = str(error).strip().partition("\n")[0]
+            raise DedupError(
+                f"Cannot join the Ray cluster at {address}. Run dedup on one of its nodes."
+                f" ({reason})"
+            ) from error
+    try:
         processors = int(ray.cluster_resources().get("CPU", 0))
         if not processors:
             raise DedupError(f"The Ray cluster at {address} has no processors to work on.")

@@ -45,6 +45,8 @@ def make_app(index: dedup.Index, review: dedup.Review, token: str | None) -> Fas
 
     @app.exception_handler(RequestValidationError)
     async def malformed(request: Request, error: RequestValidationError) -> Response:
+        if isinstance(error.body, bytes):
+            return _error(422, "Send JSON, with the header Content-Type: application/json.")
         problems = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}." for e in error.errors()[:5])
         return _error(422, " ".join(problems))
 
