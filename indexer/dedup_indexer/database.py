@@ -16,6 +16,8 @@ from dedup_indexer.writer import Writer
 
 log = logging.getLogger("dedup")
 
+MANY_RECORDS = 10_000
+
 
 class StoreError(Exception):
     """The database cannot be used. The message is for the user."""
@@ -55,6 +57,8 @@ class Database(ABC):
             writer = Writer(connection, self._insert_rows)
             yield writer
             writer.finish()
+            if writer.added >= MANY_RECORDS:
+                self._note_growth(connection)
             connection.commit()
             if writer.has_erased or self._has_traces:
                 self._has_traces = not self._wipe(connection)
@@ -70,6 +74,7 @@ class Database(ABC):
                 for rows in source._explaining(reader.in_blocks(select(table))):
                     self._insert_rows(connection, table, table.c.keys(), list(map(tuple, rows)))
             self._set_last_ids(connection, source._last_ids(reader.connection))
+            self._note_growth(connection)
             connection.commit()
 
     def _explaining(self, blocks: Iterator[Any]) -> Iterator[Any]:
@@ -144,6 +149,9 @@ class Database(ABC):
 
     @abstractmethod
     def _set_last_ids(self, connection: Connection, last_ids: Mapping[str, int]) -> None: ...
+
+    @abstractmethod
+    def _note_growth(self, connection: Connection) -> None: ...
 
     @abstractmethod
     def _wipe(self, connection: Connection) -> bool:

@@ -88,6 +88,10 @@ class PostgresDatabase(Database):
             sequence = func.pg_get_serial_sequence(name, schema.COUNTED[name])
             connection.execute(select(func.setval(sequence, max(last, 1), last > 0)))
 
+    def _note_growth(self, connection: Connection) -> None:
+        # Until it has counted the new rows, a query reads whole tables.
+        connection.exec_driver_sql(f"ANALYZE {schema.texts.name}, {schema.records.name}")
+
     def _wipe(self, connection: Connection) -> bool:
         return True  # the server's own vacuum reuses the space in time
 

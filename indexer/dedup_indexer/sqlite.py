@@ -90,6 +90,9 @@ class SqliteDatabase(Database):
             "INSERT INTO sqlite_sequence VALUES (?, ?)", list(last_ids.items())
         )
 
+    def _note_growth(self, connection: Connection) -> None:
+        """SQLite takes the indexes without statistics."""
+
     def _wipe(self, connection: Connection) -> bool:
         # The write is safe already, whatever fails here.
         with suppress(DBAPIError), _waiting_at_most(connection, WIPE_SECONDS):

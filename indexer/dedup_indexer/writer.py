@@ -44,12 +44,12 @@ class Writer(Reader):
     def __init__(self, connection: Connection, insert_rows: InsertRows) -> None:
         super().__init__(connection)
         self._insert_rows = insert_rows
-        self._added = self._removed = self._unchanged = self._encoded = 0
+        self.added = self._removed = self._unchanged = self._encoded = 0
         self._loosened_texts: set[int] = set()
         self.has_erased = False  # a user's text, of which no trace should stay
 
     def tally(self) -> Changes:
-        counts = self._added, self._removed, self._unchanged, self._encoded
+        counts = self.added, self._removed, self._unchanged, self._encoded
         return Changes(*counts, self.count_records())
 
     def set_model(self, model: ModelStamp, encode: Encode) -> None:
@@ -189,7 +189,7 @@ class Writer(Reader):
         source_id = self._source_id(source)
         values = ((ids[row.normal], source_id, i, *_row_values(row)) for i, row in rows.items())
         self._insert_all(records, ("text_id", "source_id", "position", *_ROW_FIELDS), values)
-        self._added += len(rows)
+        self.added += len(rows)
 
     def _delete(self, doomed: Sequence[Any]) -> None:
         for part in chunks(record.id for record in doomed):
