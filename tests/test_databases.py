@@ -91,8 +91,11 @@ def test_a_server_s_password_is_never_printed(postgres, monkeypatch, tmp_path):
         (["status", "--db", url.replace(PASSWORD, f"a@{PASSWORD}")], 1),
         (["status", "--db", url.replace("//", "/")], 1),
         (["index", url], 1),
+        (["index", in_query], 1),
+        (["status", url], 2),
+        ([url], 2),
     ):
-        done = run(*arguments, status=status)
+        done = run(*arguments, status=status, COLUMNS="300")
         assert PASSWORD not in done.stdout + done.stderr
 
 

@@ -2,14 +2,28 @@
 
 import os
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from dedup import DedupError
 from dedup_cli import faq, indexing, searching, serving, terminal, training, verdicts
 
+
+class _Commands(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except Exception as error:
+            # A usage error quotes the arguments.
+            if isinstance(message := vars(error).get("message"), str):
+                vars(error)["message"] = terminal.without_passwords(message)
+            raise
+
+
 app = typer.Typer(
+    cls=_Commands,
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

@@ -18,7 +18,7 @@ out = Console(highlight=False, markup=False, emoji=False, soft_wrap=True)
 err = Console(highlight=False, markup=False, emoji=False, soft_wrap=True, stderr=True)
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-_PASSWORD = re.compile(r"(\w:/+[^\s:/@]*:)\S+@")
+_PASSWORD = re.compile(r"(\w:/+[^\s:/@]*:)\S+(?=@)|([?&]password=)[^\s&]+")
 _WIDEST_PADDING = 50
 
 
@@ -38,9 +38,14 @@ def set_up() -> None:
 
 
 def tell(message: str, style: str = "") -> None:
-    """On standard error. A URL that was given in the wrong place loses its password."""
-    message = _PASSWORD.sub(r"\1***@", message)
+    """On standard error."""
+    message = without_passwords(message)
     err.print(Text("\n".join(map(visible, message.split("\n"))), style))
+
+
+def without_passwords(message: str) -> str:
+    """For a URL that was given in the wrong place."""
+    return _PASSWORD.sub(r"\1\2***", message)
 
 
 def visible(text: str) -> str:
