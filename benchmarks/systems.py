@@ -11,6 +11,7 @@ from sentence_transformers import SentenceTransformer
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 import dedup
+from benchmarks.jobs import MINILM
 from dedup.pairs import LabelledPair
 
 Scores = NDArray[Any]
@@ -76,9 +77,7 @@ class MiniLm:
 
     def _vectors(self, texts: list[str]) -> Scores:
         if new := sorted(set(texts) - self.known.keys()):
-            model = SentenceTransformer(
-                "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-            )
+            model = SentenceTransformer(MINILM)
             self.known.update(zip(new, model.encode(new, normalize_embeddings=True), strict=True))
             self.cache.parent.mkdir(parents=True, exist_ok=True)
             np.savez(self.cache, texts=list(self.known), vectors=list(self.known.values()))

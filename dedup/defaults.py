@@ -3,6 +3,7 @@
 DATABASE = "dedup.db"
 THRESHOLD = 0.85
 MATCHES = 10
+RERANKED = 20  # the nearest texts, for a query
 MAX_LENGTH = 2000
 MAX_FILE_BYTES = 500 << 20
 REVIEW_BAND = 0.15  # how far under the threshold `check` still asks for a look

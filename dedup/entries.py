@@ -7,13 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from dedup.defaults import RERANKED
 from dedup.files.examples import Phrasing
 from dedup.model.model import Matcher
 from dedup.pairs import LabelledPair
 from dedup.progress import Progress, silent
 from dedup_indexer.neighbours import Neighbours
 
-DEPTH = 20  # as many as `query` reranks
 DEEPEST = 500  # in search of ten entries
 ENTRIES = 10
 
@@ -72,9 +72,9 @@ def try_search(
 
 
 def _worth_reranking(nearest: list[Phrasing]) -> list[Phrasing]:
-    kept = nearest[:DEPTH]
+    kept = nearest[:RERANKED]
     entries = {phrasing.entry for phrasing in kept}
-    for phrasing in nearest[DEPTH:]:
+    for phrasing in nearest[RERANKED:]:
         if len(entries) < 2 * ENTRIES and phrasing.entry not in entries:
             entries.add(phrasing.entry)
             kept.append(phrasing)

@@ -9,7 +9,7 @@ from dedup.defaults import REVIEW_BAND
 from dedup.grouping import Grouping, form_groups, rank_groups
 from dedup.model.model import Model
 from dedup.progress import Progress
-from dedup.results import Conflict, Group, RecordPair
+from dedup.results import Conflict, Group, RecordPair, share_entry
 from dedup.store import Store
 from dedup.text import normalise
 from dedup.verdicts import normal_of
@@ -80,7 +80,6 @@ def _to_judge(pairs: list[KeyedPair], threshold: float) -> list[KeyedPair]:
     distinct = {
         frozenset(keys): KeyedPair(pair, keys)
         for pair, keys in reversed(pairs)
-        if keys[0] != keys[1]
-        and (pair.a.entry is None or (pair.a.entry, pair.a.answer) != (pair.b.entry, pair.b.answer))
+        if keys[0] != keys[1] and not share_entry(pair.a, pair.b)
     }
     return sorted(distinct.values(), key=lambda p: (abs(p.pair.score - threshold), p.keys))

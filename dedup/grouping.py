@@ -12,7 +12,7 @@ from dedup.keepers import Turns, choose_keepers
 from dedup.model.loading import ModelName, load_model
 from dedup.model.model import Model
 from dedup.progress import Progress, silent
-from dedup.results import Decision, Group, Match
+from dedup.results import Decision, Group, Match, share_entry
 from dedup.settings import Keep, check_keep, check_texts, check_threshold
 from dedup.text import accept_list
 from dedup.verdicts import Verdicts
@@ -102,14 +102,12 @@ def turn_order(
 def rank_groups(
     wordings: Wordings, groups: dict[int, list[Member]], threshold: float
 ) -> list[Group]:
-    """Largest first, without those inside one entry, whose phrasings are alike on purpose."""
+    """Largest first, without those inside one entry."""
     records, ranked, covered = wordings.records, [], 0
     for head in sorted(groups, key=lambda head: (-len(groups[head]), head)):
         keep = records[head]
         matches = [Match.of(records[m.place], m.score, threshold, m.verdict) for m in groups[head]]
-        if keep.entry is None or any(
-            (m.entry, m.answer) != (keep.entry, keep.answer) for m in matches
-        ):
+        if not all(share_entry(keep, match) for match in matches):
             size = 1 + len(matches)
             covered += size
             shares = (round(count / len(records), 6) for count in (size, covered))

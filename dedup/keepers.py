@@ -74,11 +74,11 @@ class _Block:
 
     def __init__(self, turns: Turns, start: int, keepers: Neighbourhood) -> None:
         self._turns = turns
-        self._floor = turns.model.recall_floor(turns.threshold)
-        self.vectors, (rows, mates, inner) = _gather(turns, start, self._floor)
+        floor = turns.model.recall_floor(turns.threshold)
+        self.vectors, (rows, mates, inner) = _gather(turns, start, floor)
         self.texts = start + np.arange(len(self.vectors))
         outer, older = keepers.nearest(self.vectors, CANDIDATES)
-        close = (outer >= self._floor) & (older >= 0)
+        close = (outer >= floor) & (older >= 0)
         # The pairs worth a try: each text's together, nearest first.
         rows = np.concatenate([np.nonzero(close)[0], rows])
         cosines = np.concatenate([outer[close], inner])

@@ -13,6 +13,11 @@ def is_duplicate(score: float, threshold: float, verdict: Decision | None) -> bo
     return score >= threshold if verdict is None else verdict == "same"
 
 
+def share_entry(a: Record, b: Record) -> bool:
+    """Phrasings of one entry are alike on purpose."""
+    return a.entry is not None and (a.entry, a.answer) == (b.entry, b.answer)
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Match(Record):
     """A record, set against a query or against the record that its group keeps."""
@@ -124,7 +129,7 @@ class Cleaning:
 
 def as_json(result: Any) -> Any:
     """Plain lists and dicts, as `--json` prints them. A field that is None is left out."""
-    if isinstance(result, (str, int, float, dict)):
+    if isinstance(result, (str, int, float)):
         return result
     if names := _field_names(result.__class__):
         return {n: as_json(value) for n in names if (value := getattr(result, n)) is not None}

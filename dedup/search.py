@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dedup.defaults import RERANKED
 from dedup.progress import Progress
 from dedup.results import Match, is_duplicate
 from dedup.settings import check_matches, check_threshold
@@ -50,7 +51,7 @@ class Request:
     threshold: float
     rerank: bool = True
     identity: Identity = by_entry
-    least_depth: int = 20
+    least_depth: int = RERANKED
 
     def __post_init__(self) -> None:
         check_matches(self.k)

@@ -6,8 +6,9 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
+from typing import Literal
 
 from dedup.databases import copy_database, explained, open_database
 from dedup.devices import Device, choose_device
@@ -45,7 +46,7 @@ class Store:
     def __init__(
         self, db: str | os.PathLike[str], model: ModelName, device: Device, progress: Progress
     ) -> None:
-        self.device = choose_device(device)
+        self._device = device if device == "auto" else choose_device(device)
         self._database = open_database(db)
         self.name = self._database.name
         self._recall = Recall(self._database.cache)
@@ -53,6 +54,11 @@ class Store:
         self._asked_for = model
         self._model: Model | None = None
         self._progress = progress
+
+    @cached_property
+    def device(self) -> Literal["cpu", "cuda"]:
+        """Chosen late: looking for a GPU loads torch, and verdicts and removals need none."""
+        return choose_device(self._device)
 
     def close(self) -> None:
         self._database.close()
@@ -157,7 +163,8 @@ class Store:
         with suppress(DatabaseError):
             while True:
                 with self.reading() as reader, suppress(BehindError):
-                    may_retry, tried = reader.last_change() != tried, reader.last_change()
+                    change = reader.last_change()
+                    may_retry, tried = change != tried, change
                     if stamp := reader.model():
                         self._recall.renew(reader, stamp, may_retry)
                     return

@@ -49,7 +49,7 @@ def remove(
     as_json: options.Json = False,
 ) -> None:
     """Remove records from the index. Your files stay as they are."""
-    with dedup.Index(db, device="cpu") as opened:
+    with dedup.Index(db) as opened:
         changes = opened.remove(*ids or (), source=source)
     _show(changes, f"Removed {changes.removed:,}.", opened.name, as_json)
 

@@ -15,7 +15,7 @@ app = typer.Typer(no_args_is_help=True, help="Record your own decisions on pairs
 @app.command()
 def same(a: str, b: str, db: options.Database = DATABASE, as_json: options.Json = False) -> None:
     """Count two questions as duplicates, whatever their score."""
-    with dedup.Index(db, device="cpu") as index:
+    with dedup.Index(db) as index:
         _show("Marked", index.set_verdict(a, b, "same"), as_json)
 
 
@@ -24,14 +24,14 @@ def different(
     a: str, b: str, db: options.Database = DATABASE, as_json: options.Json = False
 ) -> None:
     """Never count two questions as duplicates."""
-    with dedup.Index(db, device="cpu") as index:
+    with dedup.Index(db) as index:
         _show("Marked", index.set_verdict(a, b, "different"), as_json)
 
 
 @app.command()
 def undo(a: str, b: str, db: options.Database = DATABASE, as_json: options.Json = False) -> None:
     """Forget the verdict on two questions."""
-    with dedup.Index(db, device="cpu") as index:
+    with dedup.Index(db) as index:
         _show("No longer marked", index.undo_verdict(a, b), as_json)
 
 
@@ -44,7 +44,7 @@ def list_verdicts(
 ) -> None:
     """List the verdicts. With --output, they become a file of pairs for `dedup train`."""
     output = Output(as_json, report, force, [db])
-    with dedup.Index(db, device="cpu") as index:
+    with dedup.Index(db) as index:
         verdicts = index.verdicts()
     output.deliver(Verdict, verdicts, views.verdicts)
     tell(f"{counted(len(verdicts), 'verdict')}.")

@@ -1,6 +1,5 @@
 """Files to learn from or measure on: labelled pairs, an FAQ's entries, or plain text."""
 
-import logging
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
@@ -16,8 +15,6 @@ from dedup.files.sheets import read_tables
 from dedup.files.table import Table
 from dedup.pairs import LabelledPair
 from dedup_indexer.records import Record, Row
-
-log = logging.getLogger("dedup")
 
 _OF_ONE_QUESTION = names.QUESTION, names.STANDARD, names.SIMILAR, names.ANSWER
 _ENDS_IN_LABEL = re.compile(r".+[,;].+[,;]\s*(?i:[01是否]|true|false)\s*")

@@ -26,7 +26,8 @@ def name_of(file: File) -> str:
 
 
 def read_grids(file: File, layout: Layout, *, needs_columns: bool = False) -> list[Grid]:
-    name, data = name_of(file), read_bytes(file, name_of(file))
+    name = name_of(file)
+    data = read_bytes(file, name)
     if data.startswith(WORKBOOK_SIGNATURES):
         from dedup.files.workbook import read_workbook
 

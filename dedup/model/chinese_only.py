@@ -13,7 +13,7 @@ from dedup.model.calibration import Calibration
 from dedup.model.lexicon import Floats
 from dedup.model.model import Matcher
 from dedup.progress import Progress, silent
-from dedup.text import is_foreign
+from dedup.text import is_foreign, without_spaces
 
 log = logging.getLogger("dedup")
 
@@ -74,6 +74,6 @@ class ChineseOnly:
 
 def _shared_spelling(a: str, b: str) -> float:
     """The cosine of two texts' sets of three letters in a row."""
-    x, y = (f"^{text.replace(' ', '')}$" for text in (a, b))
+    x, y = (f"^{text}$" for text in without_spaces([a, b]))
     first, second = ({text[i : i + 3] for i in range(len(text) - 2)} for text in (x, y))
     return len(first & second) / sqrt(len(first) * len(second))

@@ -85,9 +85,9 @@ class Model:
 
     def reason(self, a: str, b: str, score: float) -> str | None:
         """The contrast that keeps apart two texts which read much alike: "3 ≠ 8"."""
-        if not self.matcher.reranks or is_foreign(a) or is_foreign(b):
+        if score >= THRESHOLD or not self.matcher.reranks or is_foreign(a) or is_foreign(b):
             return None
-        if score >= THRESHOLD or len(set(a) & set(b)) / len(set(a) | set(b)) < 0.5:
+        if len(set(a) & set(b)) / len(set(a) | set(b)) < 0.5:
             return None
         return next(map(str, find_contrasts(a, b)), None)
 

@@ -19,8 +19,8 @@ LEAST_HELD_OUT = 30  # or a fifth, where there is little
 
 def check_enough(examples: Examples) -> None:
     """One kind of labelled example must be enough to learn from, if any is given."""
-    same = sum(pair.same for pair in set(examples.pairs))
-    different = len(set(examples.pairs)) - same
+    labels = Counter(pair.same for pair in set(examples.pairs))
+    same, different = labels[True], labels[False]
     sizes = Counter(phrasing.entry for phrasing in entries.distinct(examples.phrasings))
     phrasings = sum(size for size in sizes.values() if size > 1)
     if min(same, different) >= FEWEST_OF_EACH_LABEL or (

@@ -5,6 +5,8 @@ from typing import Annotated, Literal, TypeVar
 from pydantic import BaseModel, ConfigDict, Field
 
 from dedup.defaults import MATCHES, MAX_LENGTH, PAGE, THRESHOLD
+from dedup.results import Decision
+from dedup.review import Kind
 from dedup_cli.server import limits
 
 T = TypeVar("T")
@@ -55,7 +57,7 @@ class Removal(_Strict):
 
 
 class Judgement(Pair):
-    verdict: Literal["same", "different"]
+    verdict: Decision
 
 
 class Judgements(_Strict):
@@ -81,10 +83,10 @@ class GroupListing(Listing):
 
 
 class QueueListing(Listing):
-    kind: Literal["groups", "conflicts"] = "groups"
+    kind: Kind = "groups"
     least: float = Field(0, ge=0, le=1)
 
 
 class Report(AtThreshold):
-    kind: Literal["groups", "conflicts"] = "groups"
+    kind: Kind = "groups"
     format: Literal["xlsx", "csv", "jsonl"] = "xlsx"

@@ -9,7 +9,7 @@ const made = JSON.parse(sessionStorage.decisions ?? "[]");
 const unsure = new Set(JSON.parse(localStorage.unsure ?? "[]"));
 
 const texts = ({ a, b }) => ({ a: a.text, b: b.text });
-export const keyOf = ({ a, b }) => JSON.stringify([a.text, b.text].sort());
+const keyOf = ({ a, b }) => JSON.stringify([a.text, b.text].sort());
 
 export const isUnsure = (pair) => unsure.has(keyOf(pair));
 export const canUndo = () => made.length > 0;

@@ -5,7 +5,7 @@ import { button, fill, h } from "./dom.js";
 import { t } from "./words.js";
 
 // Cut, not rounded: 0.8499 must not read as 0.85.
-export const shown = (score) => score.toFixed(4).slice(0, -1);
+const shown = (score) => score.toFixed(4).slice(0, -1);
 
 export const score = (value, duplicate) => h(duplicate ? "span.score.high" : "span.score", {}, shown(value));
 
@@ -50,7 +50,7 @@ export function working(page) {
   return (!page || step) && h(".empty", { role: "status" }, h("p", {}, t("loading")), bar);
 }
 
-export function notify(message, action) {
+function notify(message, action) {
   const notice = document.querySelector("#notice");
   const clear = () => notice.contains(text) && fill(notice);
   const text = h("span", {}, message);

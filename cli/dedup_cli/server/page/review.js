@@ -86,7 +86,7 @@ export function review(view) {
     const duplicate = (each) => each.score >= settings().threshold;
     const side = (own, other) => h(".side", {}, marked(own.text, other.text), entry(own), place(own));
     const line = (each) =>
-      h("li.row", {}, score(each.score, duplicate(each)), side(each.a, each.b).firstChild, side(each.b, each.a).firstChild);
+      h("li.row", {}, score(each.score, duplicate(each)), marked(each.a.text, each.b.text), marked(each.b.text, each.a.text));
     fill(
       body,
       h(

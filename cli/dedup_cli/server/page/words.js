@@ -14,7 +14,6 @@ const WORDS = {
   askedBefore: ["Already asked", "已经有人问过"],
   notAsked: ["Not asked yet. These are the nearest.", "还没有人问过，以下是最接近的问题。"],
   emptyIndex: ["The index is empty. Add questions with dedup index FILE.", "索引是空的。请用 dedup index 文件名 添加问题。"],
-  duplicate: ["duplicate", "重复"],
   markedSame: ["marked same", "已标为相同"],
   markedDifferent: ["marked different", "已标为不同"],
   filter: ["Filter by text", "按文字筛选"],
