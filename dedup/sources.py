@@ -2,17 +2,17 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from dedup.errors import InputError
+from dedup.errors import DatabaseError, InputError
 from dedup.files.formats import File
 from dedup.files.layout import Layout
 from dedup.files.limits import STANDARD_INPUT
-from dedup.files.questions import read_questions
+from dedup.files.questions import Reading, read_on
 from dedup.store import Store
 from dedup.text import check_unicode, is_blank
-from dedup_indexer.records import Row
 from dedup_indexer.writer import Encode, Revision, Writer
 
 FROM_STANDARD_INPUT, FROM_API = "<stdin>", "<api>"
@@ -20,9 +20,11 @@ FROM_STANDARD_INPUT, FROM_API = "<stdin>", "<api>"
 
 class Source(NamedTuple):
     name: str
-    rows: list[Row]
+    file: File
+    layout: Layout
     appends: bool
-    sheets: set[str]  # empty where the whole file is meant
+    since: str | None  # the source's bookmark, when the file was read
+    reading: Reading
 
 
 def read_sources(
@@ -34,14 +36,14 @@ def read_sources(
             raise InputError("--source names one file. Index the files one at a time.")
     sources = {}
     for file in files:
-        rows = read_questions(file, layout)
         # A pipe has no name that would mean the same questions next time.
         piped = (
             file == STANDARD_INPUT or not Path(file).is_file() or str(file).startswith("/dev/std")
         )
         own = FROM_STANDARD_INPUT if piped else store.source_name(Path(file))
-        sheets = {row.sheet for row in rows if row.sheet is not None and layout.sheets}
-        sources[file if piped else own] = Source(name or own, rows, piped, sheets)
+        since = None if piped else _bookmark(store, name or own)
+        source = Source(name or own, file, layout, piped, since, read_on(file, layout, since))
+        sources[file if piped else own] = source
     return list(sources.values())
 
 
@@ -52,13 +54,21 @@ def check_source_name(name: str) -> None:
 
 
 def write_source(writer: Writer, source: Source, encode: Encode, replace: bool) -> None:
-    if source.appends:
-        writer.append(source.name, source.rows, encode)
+    name, file, layout, appends, since, reading = source
+    if appends:
+        writer.append(name, reading.rows, encode)
         return
-    revision = writer.revise(source.name, source.rows, source.sheets)
-    if not replace:
-        _refuse_large_removal(revision)
-    writer.apply(revision, encode)
+    if reading.resumed and writer.bookmark(name) != since:  # another program wrote meanwhile
+        reading = read_on(file, layout, None)
+    if reading.resumed:
+        writer.extend(name, reading.rows, encode)
+    else:
+        sheets = {row.sheet for row in reading.rows if row.sheet is not None and layout.sheets}
+        revision = writer.revise(name, reading.rows, sheets)
+        if not replace:
+            _refuse_large_removal(revision)
+        writer.apply(revision, encode)
+    writer.set_bookmark(name, reading.bookmark)
 
 
 def remove(writer: Writer, ids: Iterable[int | str], source: str | None, store: Store) -> None:
@@ -82,6 +92,13 @@ def remove(writer: Writer, ids: Iterable[int | str], source: str | None, store: 
         if len(names := sorted({record.name for record in found[id]})) > 1:
             raise InputError(f"The id {id} is in {' and '.join(names)}. Choose one with --source.")
     writer.remove_records(record for id in wanted for record in found[id])
+
+
+def _bookmark(store: Store, name: str) -> str | None:
+    # There may be no index yet. Any other fault shows when it is written to.
+    with suppress(DatabaseError), store.reading() as reader:
+        return reader.bookmark(name)
+    return None
 
 
 def _refuse_large_removal(revision: Revision) -> None:

@@ -25,10 +25,6 @@ def numbered_lines(text: str) -> list[tuple[int, str]]:
     return [(number, line) for number, line in lines if not is_blank(line)]
 
 
-def read_lines(text: str) -> Grid:
-    return Grid([Line(number, [line]) for number, line in numbered_lines(text)], plain=True)
-
-
 def is_tabbed(text: str) -> bool:
     """Whether a text file is really a table, as Excel's "Unicode text" is."""
     rows = _sample(text, "\t")

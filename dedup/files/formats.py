@@ -7,7 +7,7 @@ from pathlib import Path
 import chardet
 
 from dedup.errors import InputError
-from dedup.files import delimited, objects
+from dedup.files import bookmarks, delimited, objects
 from dedup.files.grid import Grid
 from dedup.files.layout import Layout
 from dedup.files.limits import PARQUET_SIGNATURE, STANDARD_INPUT, WORKBOOK_SIGNATURES, read_bytes
@@ -25,7 +25,10 @@ def name_of(file: File) -> str:
     return "standard input" if file == STANDARD_INPUT else str(file)
 
 
-def read_grids(file: File, layout: Layout, *, needs_columns: bool = False) -> list[Grid]:
+def read_grids(
+    file: File, layout: Layout, *, needs_columns: bool = False, since: str | None = None
+) -> list[Grid]:
+    """`since` is the bookmark of an earlier reading."""
     name = name_of(file)
     data = read_bytes(file, name)
     if data.startswith(WORKBOOK_SIGNATURES):
@@ -47,7 +50,7 @@ def read_grids(file: File, layout: Layout, *, needs_columns: bool = False) -> li
         return [delimited.read_delimited(text, name, wanted, tabs=False)]
     if suffix == ".tsv" or needs_columns or wanted or delimited.is_tabbed(text):
         return [delimited.read_delimited(text, name, wanted, tabs=True)]
-    return [delimited.read_lines(text)]
+    return [bookmarks.read_lines(text, layout, since)]
 
 
 def _decode(data: bytes, encoding: str | None, name: str) -> str:

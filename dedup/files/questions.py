@@ -4,16 +4,17 @@ import logging
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from dedup.errors import InputError
 from dedup.files import names
 from dedup.files.columns import Columns, choose_columns
-from dedup.files.formats import File
+from dedup.files.formats import File, name_of, read_grids
 from dedup.files.grid import Grid, Line, as_text
+from dedup.files.header import find_header
 from dedup.files.layout import AUTOMATIC, Layout
-from dedup.files.sheets import read_tables
+from dedup.files.sheets import choose_tables, read_tables
 from dedup.files.table import Table
 from dedup.text import accept, check_unicode, is_blank
 from dedup_indexer.records import Row
@@ -47,14 +48,32 @@ class QuestionSheet:
         return [Row(text, accept(text, place), line, *rest) for text in row.phrasings]
 
 
+class Reading(NamedTuple):
+    rows: list[Row]
+    bookmark: str | None
+    resumed: bool  # the rows are only those past the earlier bookmark
+
+
 def read_texts(file: File, layout: Layout = AUTOMATIC) -> list[str]:
     """A file's questions, as it has them."""
     return [row.text for row in read_questions(file, layout)]
 
 
 def read_questions(file: File, layout: Layout = AUTOMATIC) -> list[Row]:
-    sheets, _ = read_question_sheets(file, layout)
-    return [question for sheet in sheets for row in sheet.rows for question in sheet.accept(row)]
+    return read_on(file, layout, None).rows
+
+
+def read_on(file: File, layout: Layout, since: str | None) -> Reading:
+    """The questions past an earlier reading's bookmark, if it still holds, or else all."""
+    name, grids = name_of(file), read_grids(file, layout, since=since)
+    if grids and grids[0].resumed:
+        table = find_header(name, grids[0], layout)
+        new = replace(table, rows=[line for line in table.rows if line.number])
+        sheets = [_read_sheet(new, choose_columns(table, layout), layout)]
+    else:
+        sheets = question_sheets(choose_tables(name, grids, layout), layout)
+    rows = [question for sheet in sheets for row in sheet.rows for question in sheet.accept(row)]
+    return Reading(rows, grids[0].bookmark, grids[0].resumed)
 
 
 def read_question_sheets(file: File, layout: Layout) -> tuple[list[QuestionSheet], list[Grid]]:

@@ -18,11 +18,13 @@ log = logging.getLogger("dedup")
 def read_tables(
     file: File, layout: Layout, *, needs_columns: bool = False
 ) -> tuple[list[Table], list[Grid]]:
-    """The tables to read, and all of the file's grids.
+    """The tables to read, and all of the file's grids."""
+    grids = read_grids(file, layout, needs_columns=needs_columns)
+    return choose_tables(name_of(file), grids, layout), grids
 
-    Beside sheets that name a question column, one that does not is notes or a cover.
-    """
-    name, grids = name_of(file), read_grids(file, layout, needs_columns=needs_columns)
+
+def choose_tables(name: str, grids: list[Grid], layout: Layout) -> list[Table]:
+    """Beside sheets that name a question column, one that does not is notes or a cover."""
     tables, doubts = [], []
     for grid in _wanted_sheets(name, grids, layout.sheets):
         check_shape(len(grid.lines), max(len(line.values) for line in grid.lines), name)
@@ -40,7 +42,7 @@ def read_tables(
             log.info(f"{name}: skipped sheet {grid.sheet}, as {why}. Read it with --sheet.")
     if not any(table.rows for table in tables):
         raise InputError(f"{name} has no questions in it.")
-    return [table for table in tables if table.rows], grids
+    return [table for table in tables if table.rows]
 
 
 def _rank(table: Table, layout: Layout) -> int:

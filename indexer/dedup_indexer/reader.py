@@ -94,6 +94,11 @@ class Reader:
         rows = self.connection.execute(query.group_by(sources.c.id).order_by(sources.c.id))
         return {row.name: row.size for row in rows}
 
+    def bookmark(self, source: str) -> str | None:
+        query = select(sources.c.bookmark).where(sources.c.name == source)
+        bookmark: str | None = self.connection.scalar(query)
+        return bookmark
+
     def all_records(self) -> Iterator[tuple[int, str, Record]]:
         """Each record, after the id and the normal form of its text. Earliest first."""
         query = _RECORDS.add_columns(texts.c.normal).join(texts).order_by(*_EARLIEST_FIRST)

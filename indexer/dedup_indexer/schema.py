@@ -60,6 +60,7 @@ sources = Table(
     metadata,
     Column("id", _Id, primary_key=True),
     Column("name", _Given, nullable=False, unique=True),
+    Column("bookmark", Text),  # how far its file was read, while its records are just those rows
     sqlite_autoincrement=True,
 )
 

@@ -74,6 +74,17 @@ class Writer(Reader):
     def append(self, source: str, rows: Sequence[Row], encode: Encode) -> None:
         start = self._last(records.c.position, source) + 1
         self._insert(source, dict(enumerate(rows, start)), encode)
+        self.set_bookmark(source, None)
+
+    def extend(self, source: str, rows: Sequence[Row], encode: Encode) -> None:
+        """Add the rows past a source's bookmark. Its records count as unchanged."""
+        count = self._count(records, records.c.source_id == self._source_id(source))
+        self._unchanged += count
+        self._insert(source, dict(enumerate(rows, count)), encode)
+
+    def set_bookmark(self, source: str, bookmark: str | None) -> None:
+        statement = update(sources).where(sources.c.name == source)
+        self.connection.execute(statement.values(bookmark=bookmark))
 
     def newest_ids(self, count: int) -> list[int]:
         """Of the records that came last, in their order."""
@@ -137,7 +148,10 @@ class Writer(Reader):
         return found
 
     def remove_records(self, found: Iterable[Any]) -> None:
-        self._delete(list(found))
+        doomed = list(found)
+        self._delete(doomed)
+        for source in {record.name for record in doomed}:
+            self.set_bookmark(source, None)
 
     def remove_source(self, source: str) -> None:
         query = select(*records.c["id", "text_id"]).join(sources).where(sources.c.name == source)
