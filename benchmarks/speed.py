@@ -18,7 +18,9 @@ from benchmarks.data import print_markdown
 from dedup.model.folder import BUNDLED, ModelFiles
 
 RIVAL_SIZE, ADDED = 100_000, 1000
-LIBRARIES = "faiss, numpy, onnxruntime, opencc, rich.console, safetensors, sqlalchemy, typer"
+LIBRARIES = (
+    "faiss, numpy, onnxruntime, opencc, rich.console, rjieba, safetensors, sqlalchemy, typer"
+)
 
 
 class Run(NamedTuple):
@@ -36,7 +38,8 @@ class Bench:
     threads: int
 
     def run(self, *arguments: object, output: str = "output") -> Run:
-        environment = os.environ | {"DEDUP_DEVICE": "cpu"}
+        # In colour, as in a terminal: a query then also highlights words.
+        environment = os.environ | {"DEDUP_DEVICE": "cpu", "FORCE_COLOR": "1", "TERM": "xterm"}
         for name in ("OMP", "OPENBLAS", "MKL", "RAYON"):
             environment[f"{name}_NUM_THREADS"] = str(self.threads)
         command, measures = [sys.executable, *map(str, arguments)], self.work / "measures"
@@ -162,7 +165,7 @@ def _at_full_size(bench: Bench, size: int, build: Run) -> Iterator[Line]:
     yield f"A reranked query in a running process, {size:,}", f"{1000 * ours:.1f} ms", against
     starts = [
         (bench.dedup(size, "query", "怎么改密码"), bench.run("-c", f"import {LIBRARIES}"))
-        for _ in range(7)
+        for _ in range(21)
     ]
     ours, theirs = (
         statistics.median(r.seconds for r in runs) for runs in zip(*starts, strict=True)

@@ -1,33 +1,19 @@
-"""Words, by jieba. It loads slowly, so it stays off the encoding path."""
+"""Words, by rjieba: jieba's dictionary and method, in a fifth of its time to load."""
 
-import warnings
-from functools import cache
-from typing import Any
-
-from dedup.text import normalise
+from dedup.text import check_unicode, normalise
 
 
 def cut(text: str) -> list[str]:
     """The words of a text. Joined, they are the text."""
-    return list(_tokenizer().cut(text))
+    import rjieba  # Importing builds the dictionary, which most runs never need.
+
+    return rjieba.cut(text)
 
 
 def mark_differences(text: str, other: str) -> list[tuple[str, bool]]:
     """Each word of `text`, and whether `other` lacks it."""
+    for given in (text, other):
+        check_unicode(given, "A text")
     known = normalise(other)
     words = cut(text)
     return [(w, any(map(str.isalnum, w)) and normalise(w) not in known) for w in words]
-
-
-@cache
-def _tokenizer() -> Any:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        import jieba
-
-    # jieba's own start-up logs, and trusts a cache in the shared temporary folder.
-    # Reading its dictionary directly is as quick, and writes nothing.
-    tokenizer = jieba.Tokenizer()
-    tokenizer.FREQ, tokenizer.total = tokenizer.gen_pfdict(tokenizer.get_dict_file())
-    tokenizer.initialized = True
-    return tokenizer

@@ -91,11 +91,11 @@ def imported_by(*arguments):
 
 
 def test_help_imports_nothing_heavy_and_queries_need_no_torch(index):
-    assert not imported_by("--help") & {"numpy", "sqlalchemy", "onnxruntime", "faiss", "jieba"}
+    assert not imported_by("--help") & {"numpy", "sqlalchemy", "onnxruntime", "faiss", "rjieba"}
     index.add(["怎么退款"])
     modules = imported_by("query", "如何退款")
     assert "onnxruntime" in modules
-    assert not modules & {"torch", "onnx", "pyarrow"}
+    assert not modules & {"torch", "onnx", "pyarrow", "rjieba"}
 
 
 def test_a_missing_extra_is_named():

@@ -8,12 +8,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from dedup import InputError
 from dedup.metrics import auc, measure
 from dedup.model.calibration import ScoreMap
 from dedup.model.contrast import find_contrasts
 from dedup.model.lexicon import IDF_SLOTS, Lexicon
 from dedup.model.vocabulary import Vocabulary
-from dedup.words import mark_differences
+from dedup.words import cut, mark_differences
 
 texts = st.text("甲乙丙丁a😀", min_size=1, max_size=12)
 UNIFORM = Lexicon(np.ones(IDF_SLOTS, np.float16))
@@ -90,6 +91,17 @@ def test_contrasts(a, b, kind):
 )
 def test_what_is_no_contrast(a, b):
     assert {contrast.kind for contrast in find_contrasts(a, b)} <= {"replacement"}
+
+
+@given(st.text("怎么改密码𠀀😀a1.%-， \t\r\n\0\u200b"))
+def test_cutting_into_words_loses_no_character(text):
+    assert "".join(cut(text)) == text
+
+
+@pytest.mark.parametrize("pair", [("退款\udc80", "退款"), ("退款", "退款\udc80")])
+def test_marking_refuses_broken_unicode(pair):
+    with pytest.raises(InputError, match="not valid Unicode"):
+        mark_differences(*pair)
 
 
 def test_the_words_that_differ_are_marked():
