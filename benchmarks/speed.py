@@ -36,10 +36,12 @@ class Bench:
     lines: list[str]
     work: Path
     threads: int
+    colour: bool = False
 
     def run(self, *arguments: object, output: str = "output") -> Run:
-        # In colour, as in a terminal: a query then also highlights words.
-        environment = os.environ | {"DEDUP_DEVICE": "cpu", "FORCE_COLOR": "1", "TERM": "xterm"}
+        environment = os.environ | {"DEDUP_DEVICE": "cpu"}
+        if self.colour:
+            environment |= {"FORCE_COLOR": "1", "TERM": "xterm"}
         for name in ("OMP", "OPENBLAS", "MKL", "RAYON"):
             environment[f"{name}_NUM_THREADS"] = str(self.threads)
         command, measures = [sys.executable, *map(str, arguments)], self.work / "measures"
@@ -163,8 +165,9 @@ def _at_full_size(bench: Bench, size: int, build: Run) -> Iterator[Line]:
     theirs = bench.figure("minilm_latency", queries)
     against = f"{ours / theirs:.2f} × MiniLM's {1000 * theirs:.1f} ms to encode it"
     yield f"A reranked query in a running process, {size:,}", f"{1000 * ours:.1f} ms", against
+    terminal = replace(bench, colour=True)  # where a query also highlights words
     starts = [
-        (bench.dedup(size, "query", "怎么改密码"), bench.run("-c", f"import {LIBRARIES}"))
+        (terminal.dedup(size, "query", "怎么改密码"), terminal.run("-c", f"import {LIBRARIES}"))
         for _ in range(21)
     ]
     ours, theirs = (

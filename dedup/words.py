@@ -12,8 +12,7 @@ def cut(text: str) -> list[str]:
 
 def mark_differences(text: str, other: str) -> list[tuple[str, bool]]:
     """Each word of `text`, and whether `other` lacks it."""
-    for given in (text, other):
-        check_unicode(given, "A text")
+    check_unicode(text + other, "A text")
     known = normalise(other)
     words = cut(text)
     return [(w, any(map(str.isalnum, w)) and normalise(w) not in known) for w in words]
