@@ -86,7 +86,6 @@ class _Block:
         self._rows, self._cosines = rows[order], cosines[order]
         self._others = np.concatenate([older[close], start + mates])[order]
         self._scores = np.full(len(order), np.nan)
-        self._unscreened = np.full(len(order), not keepers.is_exact)
 
     def settle(self, outcome: Outcome, ties: Ties) -> None:
         """Fills in the block's part of the outcome."""
@@ -97,7 +96,6 @@ class _Block:
             guests = invited >= 0
             barred = ties.barred(texts, _padded(self._others, pairs, -1), keeper_of)
             pairs[barred | guests[:, None]] = -1
-            self._screen(pairs)
             new = self._finalists(pairs)
             new = new[np.isnan(_padded(self._scores, new, 0))]
             self._scores[new] = turns.model.scores_from(turns.threshold, *self._describe(new))
@@ -121,13 +119,6 @@ class _Block:
         closest = np.where(chosen == texts, pairs[np.arange(len(pairs)), tried.argmax(1)], -1)
         outcome.missed[texts] = _padded(self._others, closest, -1)
         outcome.missed_scores[texts] = _padded(self._scores, closest, 0)
-
-    def _screen(self, pairs: Ids) -> None:
-        """Where search is approximate anyway, a hopeless pair fails without being reranked."""
-        new = pairs[_padded(self._unscreened, pairs, False)]
-        self._unscreened[new] = False
-        hopeless = self._turns.model.hopeless(self._turns.threshold, *self._describe(new))
-        self._scores[new[hopeless]] = 0
 
     def _describe(self, pairs: Ids) -> tuple[list[str], list[str], Cosines]:
         a, b = self.texts[self._rows[pairs]], self._others[pairs]

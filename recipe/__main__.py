@@ -12,7 +12,7 @@ from dedup.model.config import NetworkConfig
 from dedup.model.folder import BUNDLED
 from dedup.training.course import Course
 from dedup.training.lessons import Lesson, PairLesson, TeacherLesson
-from recipe import corpus, screening, start
+from recipe import corpus, start
 from recipe.material import Material
 
 NETWORK = NetworkConfig(width=160, dropout=0.15)
@@ -55,7 +55,6 @@ def main(
     dev = list(map(Exam, corpus.read_labelled(data / "dev").values()))
     course = Course(lessons, dev, RATES, BATCH_SIZE, reviews=8)
     course.run(network, vocabulary, material.lexicon, output, device)
-    screening.main(data, output)
 
 
 if __name__ == "__main__":

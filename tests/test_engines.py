@@ -1,6 +1,8 @@
 """The fast ways to run the network, each against the plain torch network."""
 
+import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,7 +13,6 @@ from dedup.devices import choose_device
 from dedup.model import matcher as matchers
 from dedup.model.folder import ModelFiles
 from dedup.model.loading import load_model, model_folder
-from dedup.model.model import tower_cosines
 from dedup.model.readings import Readings
 from dedup.model.torch_engine import TorchEngine, load_network
 from dedup.text import normalise
@@ -70,23 +71,13 @@ def test_remembered_states_change_no_cosine(model, many, monkeypatch, capacity):
         assert remembering.rerank(a, b) == pytest.approx(alone, abs=0.0005)
 
 
-def test_skipping_hopeless_contrasts_changes_no_score_that_counts(model, many):
+def test_skipping_hopeless_contrasts_changes_no_score_that_counts(many):
+    shutil.unpack_archive(Path(__file__).with_name("formats") / "database-1-model-1.zip")
+    model = load_model("model", "cpu")
     pairs = close_pairs(model, many[:500])
     plain, quick = model.scores(*pairs), model.scores_from(0.85, *pairs, [])
     assert (quick > plain).any()
     assert np.where(quick >= 0.85, quick, 0).tolist() == np.where(plain >= 0.85, plain, 0).tolist()
-
-
-def test_the_screen_spares_many_pairs_and_hardly_a_duplicate(model, many):
-    a, b = many + many, close_pairs(model, many)[1] + many[1:] + many[:1]
-    a, b = [*a, "问" * 33], [*b, "答" * 33]
-    cosines = tower_cosines(model.matcher, a, b)
-    hopeless, duplicate = model.hopeless(0.85, a, b, cosines), model.scores(a, b) >= 0.85
-    assert hopeless[duplicate].mean() < 0.005
-    assert hopeless[~duplicate].mean() > 0.4
-    assert not hopeless[-1]
-    alone = [model.hopeless(0.85, [a[i]], [b[i]], cosines[[i]])[0] for i in range(0, len(a), 40)]
-    assert alone == hopeless[::40].tolist()
 
 
 @pytest.mark.skipif(choose_device("auto") == "cuda", reason="needs a machine without CUDA")

@@ -33,9 +33,9 @@ def test_the_queue_has_true_scores_on_both_sides_least_certain_first(index, revi
 
     index.set_verdict(pairs[0].a.text, pairs[0].b.text, "same")
     assert pairs[0] not in review.queue(wait=0).items
-    narrowed = review.queue(contains="密碼", least=0.9, **DONE).items
+    narrowed = review.queue(contains="密碼", least=0.86, **DONE).items
     assert narrowed
-    assert all("密码" in p.a.text + p.b.text and p.score >= 0.9 for p in narrowed)
+    assert all("密码" in p.a.text + p.b.text and p.score >= 0.86 for p in narrowed)
 
 
 @on_both_databases

@@ -49,8 +49,6 @@ _Actor: Any = ray.remote(num_cpus=0, max_restarts=10, max_task_retries=-1)(_Shar
 
 
 class _Shards:
-    is_exact = False
-
     def __init__(self, empty: Any, fetch: Fetch, count: int, memory: int) -> None:
         self._empty, self._fetch = empty, fetch
         self._shard_of_cell = regions(empty.quantizer.reconstruct_n(0, empty.nlist), count)

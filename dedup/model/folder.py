@@ -17,7 +17,6 @@ from dedup.files.whole import whole_files
 from dedup.model.calibration import Calibration, ScoreMap
 from dedup.model.config import NetworkConfig
 from dedup.model.lexicon import Lexicon
-from dedup.model.screen import Screen
 from dedup.model.vocabulary import Vocabulary
 
 BUNDLED = Path(__file__).parent / "bundled"
@@ -27,7 +26,8 @@ _SETTINGS = "model.json"
 _GRAPHS = ("encoder", "tower", "reranker")
 _PARTS = ("vocabulary.json", "weights.safetensors", *(f"{name}.onnx" for name in _GRAPHS))
 FILE_NAMES = (*_PARTS, _SETTINGS)
-_IDF, _SCREEN = "lexicon.idf", "screen."
+_IDF = "lexicon.idf"
+_UNUSED = "screen."  # weights that a folder of format 1 may hold
 
 
 @dataclass(frozen=True)
@@ -39,13 +39,10 @@ class ModelFiles:
     weights: dict[str, NDArray[np.float16]]
     graphs: dict[str, bytes]
     chinese_only: bool
-    screen: Screen | None = None
 
     def write(self, folder: Path) -> None:
         words = {key: getattr(self.vocabulary, key) for key in ("characters", "sounds", "words")}
         arrays = {**self.weights, _IDF: self.lexicon.idf}
-        if self.screen:
-            arrays |= {_SCREEN + name: values for name, values in self.screen.weights.items()}
         parts = (
             json.dumps(words, ensure_ascii=False, separators=(",", ":")).encode(),
             # safetensors silently scrambles an array that is not contiguous.
@@ -76,10 +73,8 @@ class ModelFiles:
         cls, settings: dict[str, Any], words: bytes, arrays: bytes, *graphs: bytes
     ) -> "ModelFiles":
         network, maps = settings["network"], settings["calibration"]
-        weights = safetensors.numpy.load(arrays)
-        screen = {
-            n.removeprefix(_SCREEN): weights.pop(n) for n in [*weights] if n.startswith(_SCREEN)
-        }
+        stored = safetensors.numpy.load(arrays)
+        weights = {name: values for name, values in stored.items() if not name.startswith(_UNUSED)}
         return cls(
             NetworkConfig(**{**network, "kernels": tuple(network["kernels"])}),
             Calibration(ScoreMap(**maps["reranker"]), ScoreMap(**maps["tower"]), maps["margin"]),
@@ -88,7 +83,6 @@ class ModelFiles:
             weights,
             dict(zip(_GRAPHS, graphs, strict=True)),
             settings["chinese_only"],
-            Screen(screen) if screen else None,
         )
 
 

@@ -11,7 +11,6 @@ from dedup.defaults import THRESHOLD
 from dedup.model.calibration import Calibration, Scores
 from dedup.model.contrast import find_contrasts
 from dedup.model.lexicon import Floats
-from dedup.model.screen import Screen
 from dedup.progress import Progress, silent
 from dedup.text import is_foreign, without_spaces
 
@@ -45,7 +44,6 @@ class Model:
     device: str
     matcher: Matcher
     calibration: Calibration
-    screen: Screen | None = None
 
     def remembering(self) -> "Model":
         return replace(self, matcher=self.matcher.remembering())
@@ -67,14 +65,6 @@ class Model:
         return self.calibration.reranker.scores(
             self.matcher.rerank(a, b, floor=floor), _equal(a, b)
         )
-
-    def hopeless(
-        self, threshold: float, a: Sequence[str], b: Sequence[str], cosines: Floats
-    ) -> NDArray[np.bool_]:
-        """Which pairs will very likely stay under the threshold, given the vectors' cosines."""
-        if self.screen is None:
-            return np.zeros(len(a), bool)
-        return self.screen.ceilings(a, b, cosines) < self.calibration.reranker.cosine(threshold)
 
     def tower_scores(self, a: Sequence[str], b: Sequence[str], cosines: ArrayLike) -> Scores:
         return self.calibration.tower.scores(cosines, _equal(a, b))

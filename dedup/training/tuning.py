@@ -63,7 +63,7 @@ class Tuning:
             if not (self.examples.pairs or self.examples.phrasings):
                 sample = list(itertools.pairwise(spelled))
                 graphs = export_graphs(load_network(files), files.vocabulary, sample)
-                replace(files, graphs=graphs, screen=None).write(output)
+                replace(files, graphs=graphs).write(output)
                 return
             network, vocabulary, lexicon = load_network(files), files.vocabulary, files.lexicon
             chinese_only &= files.chinese_only

@@ -19,9 +19,7 @@ GPU_DEEPEST = 2048  # FAISS refuses a larger k on a GPU
 
 
 class Neighbourhood(Protocol):
-    @property
-    def is_exact(self) -> bool:
-        """If not, it may miss a neighbour. The cosines that it gives are true either way."""
+    """It may miss a neighbour, but the cosines that it gives are true."""
 
     def add(self, ids: Ids, vectors: NDArray[Any]) -> None: ...
 
@@ -33,8 +31,7 @@ class Neighbours:
     def __init__(self, empty: Any, on_gpu: bool = False) -> None:
         """`empty` comes from `empty_index`. Only an exact one can be on a GPU."""
         self._index = empty
-        self.is_exact = isinstance(empty, faiss.IndexFlat)
-        if not self.is_exact:
+        if not isinstance(empty, faiss.IndexFlat):
             halves = faiss.ScalarQuantizer.QT_fp16
             whole = faiss.IndexScalarQuantizer(empty.d, halves, faiss.METRIC_INNER_PRODUCT)
             self._index = faiss.IndexRefine(empty, whole)
