@@ -42,7 +42,7 @@ def undo_verdicts(store: Store, pairs: Sequence[tuple[str, str]]) -> list[Verdic
 
 def choose_wording(store: Store, text: str, instead_of: Iterable[str]) -> None:
     own, *others = (accept(each, "The wording") for each in (text, *instead_of))
-    with store.writing() as writer:
+    with store.encoding(create=False) as (writer, _):  # so that stored texts follow today's rules
         ids = writer.text_ids([own, *others])
         if own not in ids:
             raise InputError("No record of the index has this wording.")

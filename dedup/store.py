@@ -16,6 +16,7 @@ from dedup.errors import DatabaseError, ModelError
 from dedup.model.loading import BUNDLED_NAME, ModelName, load_model
 from dedup.model.model import Model
 from dedup.progress import Progress
+from dedup.text import normalisation_version, normalise
 from dedup.verdicts import Verdicts
 from dedup.workers import HERE, Workers
 from dedup_indexer.reader import Change, Reader, chunks
@@ -91,10 +92,12 @@ class Store:
             with self.reading() as reader:
                 stamp = reader.model()
                 model = self._model_for(stamp, may_move=False)
-                if stamp and model.hash == stamp.hash:
+                same_model = stamp and model.hash == stamp.hash
+                if same_model and reader.normalisation() == normalisation_version():
                     yield View(reader, model, self.verdicts(reader))
                     return
-            log.info(f"The bundled model has changed. Encoding {self.name} again.")
+            if not same_model:
+                log.info(f"The bundled model has changed. Encoding {self.name} again.")
             with self.encoding(create=False):
                 pass
 
@@ -125,8 +128,12 @@ class Store:
             stamp = writer.model()
             model = self._model_for(stamp, may_move)
             encode = partial(self._encode, workers.model(model))
-            if may_move or stamp is None or stamp.hash != model.hash:
+            other_model = stamp is None or stamp.hash != model.hash
+            if may_move or other_model:
                 writer.set_model(_stamp(model), encode)
+            # With another model, an older dedup may have written here and recorded no rules.
+            if other_model or writer.normalisation() != normalisation_version():
+                writer.set_normalisation(normalisation_version(), normalise, encode)
             yield writer, encode
         # What needs a cluster may be too much for one machine, which need never query it.
         if workers == HERE or self._database.cache.exists():

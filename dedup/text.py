@@ -4,8 +4,10 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from functools import cache
+from hashlib import sha256
+from pathlib import Path
 
-from opencc import OpenCC
+import opencc
 
 from dedup.defaults import MAX_LENGTH
 from dedup.errors import InputError
@@ -21,20 +23,44 @@ _EXPONENT = re.compile(r"(?<=[0-9])(?=[⁰¹²³⁴-⁹])")
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 # Forms used in Taiwan and Hong Kong that t2s leaves, since simplified text has them too.
 _REGIONAL = str.maketrans("著帐妳", "着账你")
+# PDFs use radicals for the characters that they look like. NFKC folds only the Kangxi block, and
+# gives 靑 for 青. The others are Unicode's Equivalent_Unified_Ideograph.
+_RADICALS = str.maketrans(
+    "⺁⺂⺃⺄⺅⺆⺈⺉⺊⺋⺌⺍⺎⺏⺐⺒⺓⺔⺕⺖⺗⺘⺙⺛⺜⺝⺞⺟⺠⺡⺢⺣⺤⺥⺦⺧"
+    "⺨⺩⺫⺬⺭⺯⺰⺱⺲⺳⺴⺶⺹⺺⺻⺼⺾⺿⻀⻁⻂⻃⻄⻅⻆⻈⻉⻋⻌⻍⻎⻏⻐⻑⻒⻓"
+    "⻔⻖⻗⻘⻙⻚⻛⻜⻝⻟⻠⻢⻣⻤⻥⻦⻧⻨⻩⻪⻫⻬⻭⻮⻯⻰⻱⻲⻳靑",
+    "厂乛乚乙亻冂刀刂卜㔾小小兀尣尢巳幺彑彐忄心扌攵旡日月歺母民氵氺灬爫爫丬牛"
+    "犭王目示礻糹纟罓罒㓁冗羊耂肀聿肉艹艹艹虎衤覀西见角讠贝车辶辶辶邑钅長镸长"
+    "门阝雨青韦页风飞食飠饣马骨鬼鱼鸟卤麦黄黾斉齐歯齿竜龙龜亀龟青",
+)
+_IDLE_SPACE = re.compile(r" (?:(?<![0-9] )|(?![0-9]))")
 _CLOSING_MARKS = "?!.,;~。、"
 
 
 def normalise(text: str) -> str:
-    """Fold case, width, spacing, traditional characters and closing punctuation.
+    """Fold case, width, spacing, radicals, traditional characters and closing punctuation.
 
-    Foreign text keeps one space between its words, for the models that need it.
+    One space stays between digits, and between foreign words for the models that need it.
     """
     text = _EXPONENT.sub("^", text)  # or 10² would become 102
-    spaced = unicodedata.normalize("NFKC", text).casefold()
-    if is_foreign(text := _INVISIBLE.sub("", spaced)):
-        text = " ".join(filter(None, (_INVISIBLE.sub("", word) for word in spaced.split())))
+    words = unicodedata.normalize("NFKC", text).casefold().translate(_RADICALS).split()
+    text = " ".join(filter(None, (_INVISIBLE.sub("", word) for word in words)))
+    if len(words) > 1 and not is_foreign(text):
+        text = _IDLE_SPACE.sub("", text)
     text = _simplifier().convert(text).translate(_REGIONAL)
     return text.rstrip(_CLOSING_MARKS + " ") or text
+
+
+@cache
+def normalisation_version() -> str:
+    """Changes with this file and with OpenCC, so that an index notices any change of the rules."""
+    rules = Path(__file__).read_text("utf-8") + opencc.__version__
+    return sha256(rules.encode()).hexdigest()[:16]
+
+
+def are_identical(a: str, b: str) -> bool:
+    """Of normalised texts. Spacing counts only between digits."""
+    return a == b or (" " in a + b and _IDLE_SPACE.sub("", a) == _IDLE_SPACE.sub("", b))
 
 
 def is_foreign(text: str) -> bool:
@@ -88,5 +114,5 @@ def check_unicode(text: str, place: str) -> None:
 
 
 @cache
-def _simplifier() -> OpenCC:
-    return OpenCC("t2s")
+def _simplifier() -> opencc.OpenCC:
+    return opencc.OpenCC("t2s")

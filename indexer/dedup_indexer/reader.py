@@ -75,6 +75,10 @@ class Reader:
             return None
         return ModelStamp(values["model_hash"], values["model_location"], int(values["dimensions"]))
 
+    def normalisation(self) -> str | None:
+        """The version of the rules that made the normalised texts, if it is known."""
+        return self.settings().get("normalisation")
+
     def count_records(self) -> int:
         return self._count(records)
 

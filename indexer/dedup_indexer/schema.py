@@ -36,7 +36,7 @@ metadata = MetaData()
 _Given = Text().with_variant(_TextWithNul, "postgresql")  # text as a user gave it
 _Id = BigInteger().with_variant(Integer, "sqlite")  # SQLite only counts up an INTEGER key
 
-# The keys are "format", "model_hash", "model_location" and "dimensions".
+# The keys are "format", "model_hash", "model_location", "dimensions" and "normalisation".
 settings = Table(
     "dedup_settings",
     metadata,

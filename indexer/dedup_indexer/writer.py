@@ -62,14 +62,39 @@ class Writer(Reader):
             "model_location": model.location,
             "dimensions": str(model.dimensions),
         }
-        self.connection.execute(delete(settings).where(settings.c.key.in_(values)))
-        self.connection.execute(insert(settings).values(list(values.items())))
+        self._set(values)
         if old and old.hash != model.hash:
             stored = self.connection.execute(select(*texts.c["id", "normal"])).all()
             vectors = self._encode([text.normal for text in stored], encode)
             statement = update(texts).where(texts.c.id == bindparam("key"))
             pairs = zip(stored, vectors, strict=True)
             self._each(statement, ({"key": text.id, "vector": vector} for text, vector in pairs))
+
+    def set_normalisation(
+        self, version: str, normalise: Callable[[str], str], encode: Encode
+    ) -> None:
+        """Record the rules, and move each record that they spell otherwise to its new text."""
+        self._set({"normalisation": version})
+        moved = [
+            (record, normal)
+            for rows in self.in_blocks(
+                select(*records.c["id", "text", "text_id"], texts.c.normal).join(texts)
+            )
+            for record in rows
+            if (normal := normalise(record.text)) != record.normal
+        ]
+        if not moved:
+            return
+        ids = self._store_texts((normal for _, normal in moved), encode)
+        targets = ({"key": record.id, "text_id": ids[normal]} for record, normal in moved)
+        self._each(update(records).where(records.c.id == bindparam("key")), targets)
+        self._loosened_texts.update(record.text_id for record, _ in moved)
+        choices = [(normalise(text), text) for text in self.chosen_wordings()]
+        ids = self.text_ids(normal for normal, _ in choices)
+        self.connection.execute(delete(chosen))
+        for normal, text in choices:
+            if normal in ids:
+                self.choose_wording(ids[normal], text, ())
 
     def append(self, source: str, rows: Sequence[Row], encode: Encode) -> None:
         start = self._last(records.c.position, source) + 1
@@ -190,20 +215,29 @@ class Writer(Reader):
         used = exists().where(records.c.text_id == chosen.c.text_id)
         self.connection.execute(delete(chosen).where(~used))
 
+    def _set(self, values: dict[str, str]) -> None:
+        self.connection.execute(delete(settings).where(settings.c.key.in_(values)))
+        self.connection.execute(insert(settings).values(list(values.items())))
+
     def _insert(self, source: str, rows: dict[int, Row], encode: Encode) -> None:
-        normals = dict.fromkeys(row.normal for row in rows.values())
+        ids = self._store_texts((row.normal for row in rows.values()), encode)
+        source_id = self._source_id(source)
+        values = ((ids[row.normal], source_id, i, *_row_values(row)) for i, row in rows.items())
+        self._insert_all(records, ("text_id", "source_id", "position", *_ROW_FIELDS), values)
+        self.added += len(rows)
+
+    def _store_texts(self, normals: Iterable[str], encode: Encode) -> dict[str, int]:
+        """The id of each text. Only those that are new are encoded."""
+        distinct = dict.fromkeys(normals)
         last_id = self.connection.scalar(select(func.max(texts.c.id))) or 0
-        ids = self.text_ids(normals) if last_id else {}
-        new = [normal for normal in normals if normal not in ids]
+        ids = self.text_ids(distinct) if last_id else {}
+        new = [normal for normal in distinct if normal not in ids]
         encoded = zip(map(digest, new), new, self._encode(new, encode), strict=True)
         self._insert_all(texts, ("digest", "normal", "vector"), encoded)
         # There is one writer at a time, so the new ids are in the order of the new texts.
         given = select(texts.c.id).where(texts.c.id > last_id).order_by(texts.c.id)
         ids.update(zip(new, self.connection.scalars(given).all(), strict=True))
-        source_id = self._source_id(source)
-        values = ((ids[row.normal], source_id, i, *_row_values(row)) for i, row in rows.items())
-        self._insert_all(records, ("text_id", "source_id", "position", *_ROW_FIELDS), values)
-        self.added += len(rows)
+        return ids
 
     def _delete(self, doomed: Sequence[Any]) -> None:
         for part in chunks(record.id for record in doomed):
