@@ -1,8 +1,9 @@
 """An FAQ's phrasings as a search task: does a phrasing find its own entry?"""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -50,9 +51,10 @@ def try_search(
     matcher: Matcher,
     queries: Sequence[Phrasing],
     corpus: Sequence[Phrasing],
+    score: Callable[[Sequence[str], Sequence[str], Progress], NDArray[Any]],
     progress: Progress = silent,
 ) -> Trial:
-    """A query that is in the corpus does not find itself."""
+    """`score` orders what the tower recalls. A query in the corpus does not find itself."""
     texts = [query.text for query in queries], [phrasing.text for phrasing in corpus]
     recalled = [
         _worth_reranking([corpus[place] for place in places])
@@ -61,7 +63,7 @@ def try_search(
     reranked = recalled
     if matcher.reranks:
         a = [query.text for query, row in zip(queries, recalled, strict=True) for _ in row]
-        cosines = iter(matcher.rerank(a, [p.text for row in recalled for p in row], progress))
+        cosines = iter(score(a, [p.text for row in recalled for p in row], progress))
         orders = (np.argsort([-next(cosines) for _ in row], kind="stable") for row in recalled)
         reranked = [[row[i] for i in order] for row, order in zip(recalled, orders, strict=True)]
     pairs = []

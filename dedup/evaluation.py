@@ -72,7 +72,9 @@ class Exam:
     def sit(self, model: Model, progress: Progress = silent) -> "Marks":
         model, trial = model.remembering(), None
         if self.queries:
-            trial = entries.try_search(model.matcher, self.queries, self.corpus, progress)
+            trial = entries.try_search(
+                model.matcher, self.queries, self.corpus, model.scores, progress
+            )
         pairs = [*self.pairs, *(trial.pairs if trial else ())]
         a, b, same = zip(*pairs, strict=True)
         scores = model.scores(a, b, progress)

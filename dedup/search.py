@@ -74,8 +74,10 @@ def search(
         pairs = [(query, c) for query, row in zip(block, recalled, strict=True) for c in row]
         a, b = [query.normal for query, _ in pairs], [c.normal for _, c in pairs]
         cosines = [candidate.cosine for _, candidate in pairs]
-        reranked = request.rerank and model.matcher.reranks
-        scores = model.scores(a, b) if reranked else model.tower_scores(a, b, cosines)
+        if request.rerank:
+            scores = model.scores_from(0, a, b, cosines)
+        else:
+            scores = model.tower_scores(a, b, cosines)
         remaining = iter(scores.tolist())
         for query, candidates in zip(block, recalled, strict=True):
             scored = [(next(remaining), candidate) for candidate in candidates]

@@ -1,8 +1,6 @@
 """The fast ways to run the network, each against the plain torch network."""
 
-import shutil
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,6 +11,7 @@ from dedup.devices import choose_device
 from dedup.model import matcher as matchers
 from dedup.model.folder import ModelFiles
 from dedup.model.loading import load_model, model_folder
+from dedup.model.model import tower_cosines
 from dedup.model.readings import Readings
 from dedup.model.torch_engine import TorchEngine, load_network
 from dedup.text import normalise
@@ -71,11 +70,10 @@ def test_remembered_states_change_no_cosine(model, many, monkeypatch, capacity):
         assert remembering.rerank(a, b) == pytest.approx(alone, abs=0.0005)
 
 
-def test_skipping_hopeless_contrasts_changes_no_score_that_counts(many):
-    shutil.unpack_archive(Path(__file__).with_name("formats") / "database-1-model-1.zip")
-    model = load_model("model", "cpu")
-    pairs = close_pairs(model, many[:500])
-    plain, quick = model.scores(*pairs), model.scores_from(0.85, *pairs, [])
+def test_guarding_only_what_reaches_the_threshold_changes_no_score_that_counts(model, many):
+    pairs = close_pairs(model, [f"你好,请教一下,{text}" for text in many[:500]])
+    plain = model.scores(*pairs)
+    quick = model.scores_from(0.85, *pairs, tower_cosines(model.matcher, *pairs))
     assert (quick > plain).any()
     assert np.where(quick >= 0.85, quick, 0).tolist() == np.where(plain >= 0.85, plain, 0).tolist()
 

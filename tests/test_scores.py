@@ -1,5 +1,6 @@
 """The promises about a score, with the bundled model."""
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -101,10 +102,36 @@ def test_near_misses_stay_apart_and_say_why(a, b, contrast):
     assert scored.contrast == contrast
 
 
-@pytest.mark.parametrize("repeats", [1, 3, 20])
-def test_a_shared_preamble_does_not_make_two_questions_one(repeats):
-    start = PREAMBLE * repeats
-    assert dedup.score(start + "请问发票怎么开", start + "现在想退货可以吗") < 0.85
+def test_plain_rewordings_score_over_092(many):
+    pairs = [(text, text.replace("怎么", "如何")) for text in many if "怎么" in text]
+    assert np.mean([each.score > 0.92 for each in dedup.score_pairs(pairs)]) > 0.97
+
+
+@pytest.mark.parametrize(
+    ("a", "b"),
+    [
+        ("什么是股票", "什么是优先股票"),
+        ("什么是护照", "什么是外交护照"),
+        ("发烧怎么办", "孕妇发烧怎么办"),
+    ],
+)
+def test_a_narrower_question_is_no_duplicate(a, b):
+    assert 0.4 < dedup.score(a, b) < 0.85
+
+
+def test_each_higher_threshold_merges_fewer_and_still_some(many):
+    texts = [*many[:500], *(f"请问{text}" for text in many[:50])]
+    kept = [len(dedup.deduplicate(texts, threshold)) for threshold in (0.8, 0.85, 0.9, 0.95, 1)]
+    assert kept == sorted(set(kept))
+
+
+def test_under_the_review_band_matches_come_in_the_tower_s_order(index, corpus):
+    index.add(corpus)
+    reranked, recalled = (
+        [m.text for m in index.query("明天会下雨吗", k=20, rerank=rerank)]
+        for rerank in (True, False)
+    )
+    assert reranked[:5] == recalled[:5]
 
 
 def test_unrelated_text_is_far_below_the_line():

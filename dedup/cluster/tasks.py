@@ -49,27 +49,23 @@ class _ClusterMatcher:
     def encode(self, texts: Sequence[str], progress: Progress = silent) -> NDArray[np.float16]:
         return np.concatenate(self._spread("encode", texts))
 
-    def rerank(
-        self, a: Sequence[str], b: Sequence[str], progress: Progress = silent, floor: float = -1
-    ) -> Floats:
-        return np.concatenate([np.empty(0, np.float32), *self._spread("rerank", a, b, floor=floor)])
+    def rerank(self, a: Sequence[str], b: Sequence[str], progress: Progress = silent) -> Floats:
+        return np.concatenate([np.empty(0, np.float32), *self._spread("rerank", a, b)])
 
-    def _spread(self, call: str, *columns: Sequence[str], **options: float) -> list[Any]:
+    def _spread(self, call: str, *columns: Sequence[str]) -> list[Any]:
         count = len(columns[0])
         size = min(max(SMALLEST_TASK, ceil(count / self._processors)), LARGEST_TASK)
         parts = ([column[i : i + size] for column in columns] for i in range(0, count, size))
-        return list(ray.get([_task.remote(self._parcel, call, part, options) for part in parts]))
+        return list(ray.get([_task.remote(self._parcel, call, part) for part in parts]))
 
 
 _loaded: dict[str, Matcher] = {}  # in a worker
 
 
-def _work(
-    parcel: _Parcel, call: str, columns: list[Sequence[str]], options: dict[str, float]
-) -> Any:
+def _work(parcel: _Parcel, call: str, columns: list[Sequence[str]]) -> Any:
     if parcel.hash not in _loaded:
         _loaded[parcel.hash] = _load(parcel)
-    return getattr(_loaded[parcel.hash], call)(*columns, **options)
+    return getattr(_loaded[parcel.hash], call)(*columns)
 
 
 def _load(parcel: _Parcel) -> Matcher:

@@ -44,21 +44,15 @@ class ChineseOnly:
         self._advise([texts[row] for row in foreign], len(texts))
         return vectors
 
-    def rerank(
-        self, a: Sequence[str], b: Sequence[str], progress: Progress = silent, floor: float = -1
-    ) -> Floats:
+    def rerank(self, a: Sequence[str], b: Sequence[str], progress: Progress = silent) -> Floats:
         foreign = np.array(
             [is_foreign(x) and is_foreign(y) for x, y in zip(a, b, strict=True)], bool
         )
         ours, others = np.flatnonzero(~foreign).tolist(), np.flatnonzero(foreign).tolist()
         cosines = np.empty(len(a), np.float32)
-        cosines[ours] = self.network.rerank(
-            [a[i] for i in ours], [b[i] for i in ours], progress, floor
-        )
+        cosines[ours] = self.network.rerank([a[i] for i in ours], [b[i] for i in ours], progress)
         ceiling = CEILING * self.calibration.reranker.line
         cosines[others] = [ceiling * _shared_spelling(a[i], b[i]) for i in others]
-        if floor == -1:  # a search's own small rounds say nothing of its corpus
-            self._advise([a[i] for i in others], len(a))
         return cosines
 
     def _advise(self, foreign: Sequence[str], total: int) -> None:

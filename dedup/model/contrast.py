@@ -69,7 +69,7 @@ class _Marks(NamedTuple):
 def find_contrasts(a: str, b: str) -> list[Contrast]:
     """The contrasts between two normalised texts, in the order of KINDS."""
     marks_a, marks_b = _marks(a), _marks(b)
-    middle_a, middle_b = _middles(a, b)
+    middle_a, middle_b = middles(a, b)
     short = 0 < len(middle_a) <= _LONGEST_REPLACEMENT and 0 < len(middle_b) <= _LONGEST_REPLACEMENT
     found = (
         _each_has_its_own(marks_a.numbers, marks_b.numbers),
@@ -114,14 +114,14 @@ def _flip(sides: Sides) -> Sides:
     return sides and (sides[1], sides[0])
 
 
-def _middles(a: str, b: str) -> tuple[str, str]:
+def middles(a: str, b: str) -> tuple[str, str]:
     """What is left between the shared start and the shared end."""
-    start = _shared_start(a, b)
-    end = _shared_start(a[start:][::-1], b[start:][::-1])
+    start = shared_start(a, b)
+    end = shared_start(a[start:][::-1], b[start:][::-1])
     return a[start : len(a) - end], b[start : len(b) - end]
 
 
-def _shared_start(a: str, b: str) -> int:
+def shared_start(a: str, b: str) -> int:
     for place, (x, y) in enumerate(zip(a, b, strict=False)):
         if x != y:
             return place

@@ -20,7 +20,7 @@ from dedup.model.lexicon import Lexicon
 from dedup.model.vocabulary import Vocabulary
 
 BUNDLED = Path(__file__).parent / "bundled"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _SETTINGS = "model.json"
 _GRAPHS = ("encoder", "tower", "reranker")
@@ -39,6 +39,7 @@ class ModelFiles:
     weights: dict[str, NDArray[np.float16]]
     graphs: dict[str, bytes]
     chinese_only: bool
+    guards: bool
 
     def write(self, folder: Path) -> None:
         words = {key: getattr(self.vocabulary, key) for key in ("characters", "sounds", "words")}
@@ -52,6 +53,7 @@ class ModelFiles:
         settings = {
             "network": asdict(self.config),
             "chinese_only": self.chinese_only,
+            "guards": self.guards,
             "calibration": asdict(self.calibration),
             "sha256": _checksums(parts),
         }
@@ -72,17 +74,18 @@ class ModelFiles:
     def _parse(
         cls, settings: dict[str, Any], words: bytes, arrays: bytes, *graphs: bytes
     ) -> "ModelFiles":
-        network, maps = settings["network"], settings["calibration"]
+        network = settings["network"]
         stored = safetensors.numpy.load(arrays)
         weights = {name: values for name, values in stored.items() if not name.startswith(_UNUSED)}
         return cls(
             NetworkConfig(**{**network, "kernels": tuple(network["kernels"])}),
-            Calibration(ScoreMap(**maps["reranker"]), ScoreMap(**maps["tower"]), maps["margin"]),
+            Calibration.from_json(settings["calibration"]),
             Vocabulary(**json.loads(words)),
             Lexicon(weights.pop(_IDF)),
             weights,
             dict(zip(_GRAPHS, graphs, strict=True)),
             settings["chinese_only"],
+            settings.get("guards", False),  # so that a model of format 1 decides as it did
         )
 
 
@@ -103,7 +106,9 @@ class ScoreMapFile:
         with _settings_of(folder) as settings:
             if "encoder" not in settings:
                 return None
-            return cls(settings["encoder"], settings["encoder_hash"], ScoreMap(**settings["map"]))
+            return cls(
+                settings["encoder"], settings["encoder_hash"], ScoreMap.from_json(settings["map"])
+            )
 
 
 def make_folder(folder: Path) -> None:

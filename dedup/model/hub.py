@@ -66,9 +66,7 @@ class HubMatcher:
             progress("Encoding", start + len(rows), len(texts))
         return vectors
 
-    def rerank(
-        self, a: Sequence[str], b: Sequence[str], progress: Progress = silent, floor: float = -1
-    ) -> Floats:
+    def rerank(self, a: Sequence[str], b: Sequence[str], progress: Progress = silent) -> Floats:
         return tower_cosines(self, a, b, progress)
 
 

@@ -55,7 +55,9 @@ def _bundled(device: str) -> Model:
 def _network(folder: Path, device: str) -> Model:
     files, hash = ModelFiles.read(folder)
     location = BUNDLED_NAME if folder == BUNDLED else str(folder.resolve())
-    return Model(location, hash, device, network_matcher(files, device), files.calibration)
+    return Model(
+        location, hash, device, network_matcher(files, device), files.calibration, files.guards
+    )
 
 
 def network_matcher(files: ModelFiles, device: str) -> Matcher:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from dedup.model.batching import length_batches
 from dedup.model.config import NetworkConfig
-from dedup.model.contrast import KINDS, contrast_flags
+from dedup.model.contrast import contrast_flags
 from dedup.model.cosine import blend, discount
 from dedup.model.engine import Engine, Reading
 from dedup.model.lexicon import SKETCH_SIZE, Floats, Lexicon
@@ -58,9 +58,7 @@ class NetworkMatcher:
             progress("Encoding", done := done + len(rows), len(texts))
         return vectors
 
-    def rerank(
-        self, a: Sequence[str], b: Sequence[str], progress: Progress = silent, floor: float = -1
-    ) -> Floats:
+    def rerank(self, a: Sequence[str], b: Sequence[str], progress: Progress = silent) -> Floats:
         a, b = without_spaces(a), without_spaces(b)
         # With the longer text first both sides need little padding, and symmetry is exact.
         pairs = [(x, y) if (len(x), x) > (len(y), y) else (y, x) for x, y in zip(a, b, strict=True)]
@@ -68,11 +66,11 @@ class NetworkMatcher:
         ends = np.flatnonzero(np.diff(characters // CHARACTERS_AT_ONCE, append=-1)) + 1
         cosines, start = np.empty(len(pairs), np.float32), 0
         for end in ends.tolist():
-            cosines[start:end], start = self._rerank(pairs[start:end], floor), end
+            cosines[start:end], start = self._rerank(pairs[start:end]), end
             progress("Reranking", end, len(pairs))
         return cosines
 
-    def _rerank(self, pairs: Sequence[tuple[str, str]], floor: float) -> Floats:
+    def _rerank(self, pairs: Sequence[tuple[str, str]]) -> Floats:
         readings = self.readings or Readings(capacity=0)
         new = readings.make_room(text for pair in pairs for text in pair)
 
@@ -87,12 +85,7 @@ class NetworkMatcher:
             neural, evidence = self.engine.rerank(readings.batch(longer), readings.batch(shorter))
             lexical = self.lexicon.cosines(longer, shorter)
             cosines = blend(neural, lexical, self.config.lexical_weight)
-            # Contrasts are slow to find, and can only lower a cosine.
-            contrasts = np.zeros((len(rows), len(KINDS)), np.float32)
-            hopeful = np.flatnonzero(discount(cosines, evidence, contrasts) >= floor).tolist()
-            contrasts[hopeful] = contrast_flags(
-                *([side[i] for i in hopeful] for side in (longer, shorter))
-            )
+            contrasts = contrast_flags(longer, shorter) if self.config.contrasts else None
             return discount(cosines, evidence, contrasts)
 
         cosines = np.empty(len(pairs), np.float32)

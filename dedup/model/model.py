@@ -10,9 +10,11 @@ from numpy.typing import ArrayLike, NDArray
 from dedup.defaults import THRESHOLD
 from dedup.model.calibration import Calibration, Scores
 from dedup.model.contrast import find_contrasts
+from dedup.model.guards import guarded
 from dedup.model.lexicon import Floats
+from dedup.model.quantities import find_conflict
 from dedup.progress import Progress, silent
-from dedup.text import is_foreign, without_spaces
+from dedup.text import are_identical, is_foreign
 
 
 class Matcher(Protocol):
@@ -28,10 +30,8 @@ class Matcher(Protocol):
     def encode(self, texts: Sequence[str], progress: Progress = silent) -> NDArray[np.float16]:
         """Vectors no longer than 1, in the precision in which they are stored."""
 
-    def rerank(
-        self, a: Sequence[str], b: Sequence[str], progress: Progress = silent, floor: float = -1
-    ) -> Floats:
-        """The final cosine of each pair. Under the floor it may be too high, yet stays under."""
+    def rerank(self, a: Sequence[str], b: Sequence[str], progress: Progress = silent) -> Floats:
+        """The reranker's cosine of each pair."""
 
     def remembering(self) -> "Matcher":
         """The same, for one thread's long job, in which texts recur from call to call."""
@@ -44,6 +44,7 @@ class Model:
     device: str
     matcher: Matcher
     calibration: Calibration
+    guards: bool = False  # whether the rules of `guards.py` apply
 
     def remembering(self) -> "Model":
         return replace(self, matcher=self.matcher.remembering())
@@ -51,20 +52,29 @@ class Model:
     def scores(
         self, a: Sequence[str], b: Sequence[str], progress: Progress = silent, rerank: bool = True
     ) -> Scores:
+        cosines = tower_cosines(self.matcher, a, b, progress)
         if not rerank:
-            return self.tower_scores(a, b, tower_cosines(self.matcher, a, b, progress))
-        return self.calibration.reranker.scores(self.matcher.rerank(a, b, progress), _equal(a, b))
+            return self.tower_scores(a, b, cosines)
+        return self.scores_from(0, a, b, cosines, progress)
 
     def scores_from(
-        self, threshold: float, a: Sequence[str], b: Sequence[str], cosines: ArrayLike
+        self,
+        threshold: float,
+        a: Sequence[str],
+        b: Sequence[str],
+        cosines: ArrayLike,
+        progress: Progress = silent,
     ) -> Scores:
         """Quicker, given the vectors' cosines. A score under the threshold only stays under it."""
         if not self.matcher.reranks:
             return self.tower_scores(a, b, cosines)
-        floor = self.calibration.reranker.cosine(threshold - 0.001)  # scores are rounded
-        return self.calibration.reranker.scores(
-            self.matcher.rerank(a, b, floor=floor), _equal(a, b)
-        )
+        reranked = self.matcher.rerank(a, b, progress)
+        scores = self.calibration.scores(reranked, cosines, _equal(a, b))
+        if self.guards:
+            rows = np.flatnonzero((scores >= threshold) & (scores < 1)).tolist()
+            pairs = [(a[row], b[row]) for row in rows]
+            scores[rows] = guarded(pairs, scores[rows], replace(self, guards=False).scores)
+        return scores
 
     def tower_scores(self, a: Sequence[str], b: Sequence[str], cosines: ArrayLike) -> Scores:
         return self.calibration.tower.scores(cosines, _equal(a, b))
@@ -77,19 +87,25 @@ class Model:
         """The contrast that keeps apart two texts which read much alike: "3 ≠ 8"."""
         if score >= THRESHOLD or not self.matcher.reranks or is_foreign(a) or is_foreign(b):
             return None
-        if len(set(a) & set(b)) / len(set(a) | set(b)) < 0.5:
+        ours, theirs = ({c for c in text if c.isalpha()} for text in (a, b))
+        if len(ours & theirs) < len(ours | theirs) / 2:
             return None
-        return next(map(str, find_contrasts(a, b)), None)
+        if conflict := find_conflict(a, b):
+            return " ≠ ".join(conflict)
+        # The older rule for numbers is only the network's input. It cannot read units.
+        return next((str(c) for c in find_contrasts(a, b) if c.kind != "number"), None)
 
 
 def tower_cosines(
     matcher: Matcher, a: Sequence[str], b: Sequence[str], progress: Progress = silent
 ) -> Floats:
     rows = {text: row for row, text in enumerate(dict.fromkeys([*a, *b]))}
+    if not rows:
+        return np.empty(0, np.float32)
     vectors = matcher.encode(list(rows), progress)[[rows[text] for text in [*a, *b]]]
     cosines: Floats = np.einsum("ij,ij->i", *np.split(vectors, 2), dtype=np.float32)
     return cosines
 
 
 def _equal(a: Sequence[str], b: Sequence[str]) -> list[bool]:
-    return [x == y for x, y in zip(without_spaces(a), without_spaces(b), strict=True)]
+    return list(map(are_identical, a, b))

@@ -1,45 +1,100 @@
-"""Fits the score maps and the recall margin on pairs that training has not seen."""
+"""Fits the score maps, the fusion and the recall margin on pairs that training has not seen."""
 
 import random
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
-from dedup.defaults import THRESHOLD
-from dedup.model.calibration import Calibration, ScoreMap
-from dedup.model.lexicon import Floats
+from dedup.defaults import REVIEW_THRESHOLD, THRESHOLD
+from dedup.model.calibration import Calibration, Fusion, ScoreMap, Scores
 from dedup.model.model import Matcher, tower_cosines
 from dedup.pairs import LabelledPair
 
+# From the cosines of the pairs, to those at which the review band and the duplicates start.
+Bands = Callable[[Scores], tuple[float, float]]
+
+TOWER_WEIGHT = 0.25
 KEPT_BY_MARGIN = 0.99  # of the pairs that the reranker accepts
 NARROWEST_MARGIN = 0.02
 ENOUGH_FOR_MARGIN, WIDE_MARGIN = 500, 0.25  # fewer accepted pairs do not show the lowest
 PULL = 20  # pairs, for each unit of cosine between a line and the one that was expected
+IN_REVIEW_BAND = 0.97  # of the duplicates, at or above its start
+NARROWEST_BAND, WIDEST_BAND = 0.04, 0.15  # as cosines
+# Plain rewordings: the share that may stay under each score.
+REWORDED = {0.925: 0.02, 0.98: 0.9}
+SAMPLE = 2000
+
+_SYNONYMS = {"怎么": "如何", "如何": "怎么", "怎样": "如何", "为什么": "为啥", "哪里": "哪儿"}
+_REWORDABLE = re.compile("怎么(?![办样了回会不没这那还又])|如何|怎样(?=.)|为什么|哪里")
 
 
 def calibrate(
-    matcher: Matcher, sets: Sequence[Sequence[LabelledPair]], expected: Sequence[float] = ()
+    matcher: Matcher,
+    sets: Sequence[Sequence[LabelledPair]],
+    expected: Sequence[float] = (),
+    bands: Bands | None = None,
 ) -> Calibration:
-    """`expected` are the tower's and the reranker's learned lines. Few pairs barely move them."""
+    """`expected` are the tower's and the reranker's learned lines. Few pairs barely move them.
+
+    By default the line is the most accurate one, and nearly all duplicates reach the review band.
+    """
     a, b, labels = zip(*(pair for pairs in sets for pair in pairs), strict=True)
     same = np.array(labels)
     # Each set has one vote, whatever its size.
     weights = np.concatenate([np.full(len(pairs), 1 / len(pairs)) for pairs in sets])
-    strangers = random.Random(0).sample(b, min(len(b), 2000))
+    rng = random.Random(0)
+    strangers = a[:SAMPLE], rng.sample(b, min(len(b), SAMPLE))
+    samples = (a, b), strangers, _rewordings(rng.sample(a, len(a)))
 
-    def fit(cosines: Floats, unrelated: Floats, expected: Sequence[float]) -> ScoreMap:
-        lines = np.linspace(0.05, 0.99, 189)
-        # Soft decisions, so that the line sits in the middle of a flat optimum.
-        right = np.tanh((cosines - lines[:, None]) / 0.02) @ np.where(same, weights, -weights)
-        for learned in expected:
-            right -= PULL * weights.mean() * np.abs(lines - learned)
-        line = float(lines[right.argmax()])
-        return ScoreMap(round(min(float(np.median(unrelated)), line / 2), 4), round(line, 4))
+    towers = [tower_cosines(matcher, *pairs).astype(np.float64) for pairs in samples]
+    review, line = _most_accurate(towers[0], same, weights, expected[:1])
+    tower = _score_map(review, line, *towers[1:])
+    if not matcher.reranks:
+        return Calibration.single(tower)
 
-    reranked, recalled = matcher.rerank(a, b), tower_cosines(matcher, a, b)
-    reranker = fit(reranked, matcher.rerank(a[: len(strangers)], strangers), expected[1:])
-    tower = fit(recalled, tower_cosines(matcher, a[: len(strangers)], strangers), expected[:1])
-    accepted = tower.scores(recalled[reranked >= reranker.line], False)
+    both = [(matcher.rerank(*pairs), own) for pairs, own in zip(samples, towers, strict=True)]
+    fusion = Fusion(TOWER_WEIGHT, tower.line, review=0)
+    mixed = fusion.mix(*both[0])
+    review, line = bands(mixed) if bands else _most_accurate(mixed, same, weights, expected[1:])
+    fusion = replace(fusion, review=round(review, 4))
+    reranker = _score_map(review, line, *(fusion.fuse(*cosines) for cosines in both[1:]))
+
+    accepted = tower.scores(towers[0][mixed >= line], False)
     lowest = float(np.quantile(accepted, 1 - KEPT_BY_MARGIN)) if len(accepted) else 0
     narrowest = NARROWEST_MARGIN if len(accepted) >= ENOUGH_FOR_MARGIN else WIDE_MARGIN
-    return Calibration(reranker, tower, round(max(THRESHOLD - lowest, narrowest), 4))
+    return Calibration(reranker, tower, round(max(THRESHOLD - lowest, narrowest), 4), fusion)
+
+
+def _most_accurate(
+    cosines: Scores, same: NDArray[np.bool_], weights: Scores, expected: Sequence[float]
+) -> tuple[float, float]:
+    lines = np.linspace(0.05, 0.97, 185)
+    # Soft decisions, so that the line sits in the middle of a flat optimum.
+    right = np.tanh((cosines - lines[:, None]) / 0.02) @ np.where(same, weights, -weights)
+    for learned in expected:
+        right -= PULL * weights.mean() * np.abs(lines - learned)
+    line = float(lines[right.argmax()])
+    review = np.quantile(cosines[same], 1 - IN_REVIEW_BAND) if same.any() else line
+    return float(np.clip(review, line - WIDEST_BAND, line - NARROWEST_BAND)), line
+
+
+def _score_map(review: float, line: float, unrelated: Scores, reworded: Scores) -> ScoreMap:
+    knots, last = [(round(review, 4), REVIEW_THRESHOLD)], line
+    for score, share in REWORDED.items():
+        # A model that has not learned these rewordings must not get a map with a step in it.
+        room = 1 - last
+        last = float(np.clip(np.quantile(reworded, share), last + room / 12, 1 - room / 12))
+        knots.append((round(last, 4), score))
+    typical = min(float(np.median(unrelated)), review - NARROWEST_BAND)
+    return ScoreMap(round(typical, 4), round(line, 4), tuple(knots))
+
+
+def _rewordings(texts: Sequence[str]) -> tuple[list[str], list[str]]:
+    """Texts with one question word changed for its synonym, or where few have one, with 请问."""
+    own = [text for text in texts if _REWORDABLE.search(text)][:SAMPLE]
+    if len(own) < 20:
+        return list(texts[:SAMPLE]), [f"请问{text}" for text in texts[:SAMPLE]]
+    return own, [_REWORDABLE.sub(lambda word: _SYNONYMS[word[0]], text, 1) for text in own]

@@ -10,20 +10,18 @@ import numpy as np
 import safetensors.torch
 
 from dedup.devices import Device, choose_device
-from dedup.entries import try_search
+from dedup.entries import Trial, try_search
 from dedup.evaluation import Exam
 from dedup.metrics import auc
 from dedup.model.folder import ModelFiles, make_folder
-from dedup.model.lexicon import Lexicon
 from dedup.model.matcher import NetworkMatcher
 from dedup.model.network import Network
 from dedup.model.torch_engine import TorchEngine
-from dedup.model.vocabulary import Vocabulary
 from dedup.pairs import LabelledPair
 from dedup.progress import Progress, silent
-from dedup.training.calibrate import calibrate
+from dedup.training.calibrate import Bands, calibrate
 from dedup.training.export import export_graphs, export_weights
-from dedup.training.lessons import Lesson, PairLesson, plan_batches
+from dedup.training.lessons import Lesson, plan_batches
 from dedup.training.loop import fit
 from dedup.training.objective import Objective
 
@@ -39,21 +37,17 @@ class Course:
     reviews: int
     patience: int | None = None  # reviews without a gain before it stops
     chinese_only: bool = True
+    bands: Bands | None = None
 
     def run(
-        self,
-        network: Network,
-        vocabulary: Vocabulary,
-        lexicon: Lexicon,
-        output: Path,
-        device: Device,
-        progress: Progress = silent,
+        self, objective: Objective, output: Path, device: Device, progress: Progress = silent
     ) -> None:
+        network, vocabulary, lexicon = objective.network, objective.vocabulary, objective.lexicon
         make_folder(output)
         checkpoint = output / f"checkpoint-{self._fingerprint(network)}.pt"
         if checkpoint.exists():
             log.info(f"Going on from {checkpoint}.")
-        objective = Objective(network, vocabulary, lexicon).to(choose_device(device))
+        objective.to(choose_device(device))
         matcher = NetworkMatcher(network.config, vocabulary, lexicon, TorchEngine(network))
 
         def review(number: int) -> float:
@@ -75,11 +69,11 @@ class Course:
         )
         network.eval()
         sets = [_pairs(matcher, exam) for exam in self.dev]
-        calibration = calibrate(matcher, sets, objective.lines.tolist())
+        calibration = calibrate(matcher, sets, objective.lines.tolist(), self.bands)
         weights = export_weights(network)
         graphs = export_graphs(network, vocabulary, [pair[:2] for pairs in sets for pair in pairs])
         parts = network.config, calibration, vocabulary, lexicon, weights, graphs
-        ModelFiles(*parts, self.chinese_only).write(output)
+        ModelFiles(*parts, self.chinese_only, guards=True).write(output)
         for leftover in output.glob("checkpoint-????????????.pt"):
             leftover.unlink()
 
@@ -88,8 +82,7 @@ class Course:
         digest = hashlib.sha256(safetensors.torch.save(network.state_dict()))
         digest.update(repr((network.config, self.rates, self.batch_size)).encode())
         for lesson in self.lessons:
-            content = lesson.pairs if isinstance(lesson, PairLesson) else lesson.texts
-            digest.update(repr((content, lesson.passes)).encode())
+            digest.update(repr(lesson).encode())
         return digest.hexdigest()[:12]
 
 
@@ -99,10 +92,14 @@ def _mark(matcher: NetworkMatcher, exam: Exam) -> dict[str, float]:
         a, b, same = zip(*exam.pairs, strict=True)
         marks["AUC"] = auc(matcher.rerank(a, b), np.array(same)) or 0
     if exam.queries:
-        marks["hit@1"] = float(np.mean(try_search(matcher, exam.queries, exam.corpus).ranks == 1))
+        marks["hit@1"] = float(np.mean(_search(matcher, exam).ranks == 1))
     return marks
 
 
+def _search(matcher: NetworkMatcher, exam: Exam) -> Trial:
+    return try_search(matcher, exam.queries, exam.corpus, matcher.rerank)
+
+
 def _pairs(matcher: NetworkMatcher, exam: Exam) -> list[LabelledPair]:
-    found = try_search(matcher, exam.queries, exam.corpus).pairs if exam.queries else []
+    found = _search(matcher, exam).pairs if exam.queries else []
     return [*exam.pairs, *found]

@@ -1,10 +1,10 @@
 """What a network learns from, and in which order."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from math import ceil
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,8 +22,6 @@ class PairLesson:
 
     pairs: Sequence[LabelledPair]
     passes: float
-    trains_tower: bool = True  # False where only a reranker can tell the two texts apart
-    leniency: float = 0  # how much lower, as a cosine, its labellers drew the line
 
     def __post_init__(self) -> None:
         # The network is symmetric. With the longer text first, both sides need little padding.
@@ -64,7 +62,7 @@ class TeacherLesson:
     """Normalised texts, with the unit vectors that the tower should give them."""
 
     texts: Sequence[str]
-    vectors: NDArray[np.float32]
+    vectors: NDArray[np.float32] = field(repr=False)
     passes: float
     weight: float = 1
 
@@ -76,7 +74,12 @@ class TeacherLesson:
         return np.array([(len(text), 0) for text in self.texts])
 
 
-Lesson = PairLesson | TeacherLesson
+class Lesson(Protocol):
+    passes: float
+
+    @property
+    def lengths(self) -> NDArray[np.int64]:
+        """[examples, 2]: of the longer text and of the other."""
 
 
 class Batch(NamedTuple):

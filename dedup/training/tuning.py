@@ -28,6 +28,7 @@ from dedup.training.course import Course
 from dedup.training.export import export_graphs
 from dedup.training.lessons import Lesson, PairLesson, TeacherLesson
 from dedup.training.mining import pairs_from_entries
+from dedup.training.objective import FIRST_LINES, Objective
 from dedup.training.teacher import targets
 
 NEW_RATES, TUNING_RATES = (3e-3, 6e-3), (1e-3, 1e-2)
@@ -51,6 +52,7 @@ class Tuning:
         spelled = without_spaces(texts)
         chinese_only = np.mean(list(map(is_foreign, texts))) < FOREIGN_SHARE
         if (config := self.new_network) is not None:
+            lines = FIRST_LINES
             vocabulary, lexicon = Vocabulary.fit(spelled, config.tokens), Lexicon.fit(spelled)
             torch.manual_seed(0)
             network = Network(config, vocabulary.character_rows, vocabulary.word_rows)
@@ -66,10 +68,11 @@ class Tuning:
                 replace(files, graphs=graphs).write(output)
                 return
             network, vocabulary, lexicon = load_network(files), files.vocabulary, files.lexicon
+            lines = files.calibration.tower.line, files.calibration.reranker.line
             chinese_only &= files.chinese_only
         student = NetworkMatcher(network.config, vocabulary, lexicon, TorchEngine(network.eval()))
         course = self._course(student, epochs, bool(chinese_only))
-        course.run(network, vocabulary, lexicon, output, device, self.progress)
+        course.run(Objective(network, vocabulary, lexicon, lines), output, device, self.progress)
 
     def _course(self, student: NetworkMatcher, epochs: float | None, chinese_only: bool) -> Course:
         sets = [self.examples.pairs]
