@@ -1,185 +1,165 @@
-"""Single edits of a question. Each gives None where it does not apply."""
+"""Pairs made by editing real questions. The teacher labels them, so an edit may go either way."""
 
 import random
 import re
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import pairwise
 
 import cn2an
 
 from dedup.model.contrast import NEGATION, OPPOSITE, OPPOSITES
-from dedup.model.numerals import NUMBER, value_of
+from dedup.model.numerals import NUMBER
 from dedup.words import cut
-from recipe.thesaurus import CONTENT_TAGS, NAME_TAGS, Thesaurus
+from recipe.corpus import LONGEST, DistilledPair, GradedPair
 
-Edit = Callable[[str], str | None]
+Edit = Callable[[str], str]
+Example = GradedPair | DistilledPair
 
-OPENINGS = """
-请问 请问一下, 你好, 您好,请问 麻烦问下 想问一下 我想知道 问一下, 谁知道 求助: 亲,
-大家好, 咨询一下, 我想问问 麻烦告诉我 打扰一下,请问 请教一下
-""".split()
-CLOSINGS = "啊 呀 呢 ,谢谢 ?谢谢 ?急 ,麻烦了 ?多谢 ,求解答 ?在线等 ,谢谢你 ?麻烦告知一下".split()
+_OPENINGS = (
+    "你好 您好 亲 在吗 老师好 大家好 打扰了 我是新用户 我不太懂 请问 想请教一下 求助".split()
+)
+_CLOSINGS = "谢谢 多谢了 非常感谢 辛苦了 急 在线等 请尽快答复 麻烦帮忙解答 有知道的吗".split()
+_TAGS = ["【{}】", "[{}]", "#{}#", "{}:"]
+_ROUTES = "{}到{} {}转{} {}换成{} {}给{} {}比{} {}和{} {}还是{}".split()
 
 
 class Editor:
-    def __init__(self, thesaurus: Thesaurus, rng: random.Random) -> None:
-        self.thesaurus = thesaurus
-        self.rng = rng
-        # With how often each is picked.
-        self.changes: dict[Edit, float] = {
+    """Each edit gives the text back where it does not apply."""
+
+    def __init__(
+        self,
+        texts: Sequence[str],
+        substitutes: Mapping[str, Sequence[str]],
+        lookalikes: Mapping[str, Sequence[str]],
+        rng: random.Random,
+    ) -> None:
+        self.texts = [text for text in texts if 5 <= len(text) <= 40 and " " not in text]
+        self.lookalikes, self.rng = lookalikes, rng
+        # The words that stand before each word in real questions, to narrow a question with.
+        self.modifiers: dict[str, list[str]] = defaultdict(list)
+        for words in map(cut, self.texts):
+            for modifier, word in pairwise(words):
+                if min(len(modifier), len(word)) > 1:
+                    self.modifiers[word].append(modifier + word)
+        self.weights: dict[Edit, float] = {
+            lambda text: self.replace_word(text, substitutes): 12,
+            lambda text: self.replace_word(text, lookalikes): 4,
+            lambda text: self.replace_word(text, self.modifiers): 2,
+            self.drop_words: 3,
+            self.swap_words: 1,
+            self.rotate: 0.7,
             self.change_number: 1,
             self.change_to_opposite: 1,
             self.negate: 1,
-            self.change_name: 1,
-            self.change_word: 2,
-            self.change_letters: 0.3,
-        }
-        self.rewordings: dict[Edit, float] = {
-            self.add_politeness: 1.5,
-            self.use_synonym: 3.5,
-            self.respell_number: 0.6,
-            self.ask_both_ways: 0.6,
-            self.move_question_word: 0.5,
-            self.mistype: 0.5,
+            self.add_courtesy: 1.5,
         }
 
-    def pick(self, edits: dict[Edit, float]) -> Edit:
-        return self.rng.choices(list(edits), list(edits.values()))[0]
+    def pairs(self, paraphrases: Sequence[tuple[str, str]]) -> Iterator[tuple[str, str]]:
+        """Without end. Half start from a paraphrase, so that shared spelling predicts nothing."""
+        rng = self.rng
+        while True:
+            a = b = rng.choice(self.texts)
+            if (chance := rng.random()) < 0.03:
+                a, b = self.reversed_route(a)
+            elif chance < 0.5:
+                a, b = self.on_another_topic(*rng.sample(rng.choice(paraphrases), 2))
+            for edit in rng.choices([*self.weights], [*self.weights.values()], k=rng.randint(0, 3)):
+                b = edit(b) or b
+            if a != b and len(b) <= LONGEST:
+                yield a, b
 
-    # Edits that change the question
-
-    def change_number(self, text: str) -> str | None:
-        numbers = [match for match in NUMBER.finditer(text) if match[0] != "一"]
-        if not numbers:
-            return None
-        old = self.rng.choice(numbers)
-        if not old[0].isascii():
-            new = cn2an.an2cn(self.rng.choice([*range(1, 13), 15, 20, 30, 50, 100]))
-        elif self.rng.random() < 0.2:
-            new = self.rng.choice([old[0] + "0", old[0][0] + "." + (old[0][1:] or "5")])
-        else:
-            place = self.rng.randrange(len(old[0]))
-            new = old[0][:place] + self.rng.choice("123456789") + old[0][place + 1 :]
-        return _replace(text, old, new) if value_of(new) != value_of(old[0]) else None
-
-    def change_to_opposite(self, text: str) -> str | None:
+    def replace_word(self, text: str, choices: Mapping[str, Sequence[str]]) -> str:
         words = cut(text)
-        whole = [m for m in OPPOSITE.finditer(text) if len(m[0]) > 1 or m[0] in words]
-        if not whole:
-            return None
-        old = self.rng.choice(whole)
-        line = self.rng.choice([line for line in OPPOSITES if any(old[0] in c for c in line)])
-        others = self.rng.choice([choice for choice in line if old[0] not in choice])
-        alike = [wording for wording in others if len(wording) == len(old[0])]
-        return _replace(text, old, self.rng.choice(alike or others))
-
-    def negate(self, text: str) -> str | None:
-        if marks := list(NEGATION.finditer(text)):
-            old = self.rng.choice(marks)
-            if not old["negator"] or text[old.end() :][:1] in ("", "了", "到", "上", "起"):
-                return None
-            return _replace(text, old, {"没有": "有", "无法": "可以", "无": "有"}.get(old[0], ""))
-        words = cut(text)
-        # 能去吗 and 不能去吗 are nearly one question, so yes-or-no questions keep their modal.
-        modals = ("能", "可以", "会", "要", "需要", "是", "有")
-        places = [
-            i
-            for i, word in enumerate(words[:-1])
-            if (word in modals and "吗" not in text and word != "是")
-            or (
-                self.thesaurus.tags.get(word) in ("v", "a")
-                and not {word, words[i - 1]} & {*modals, "怎么", "如何", "请问"}
-            )
-        ]
-        if not places:
-            return None
-        place = self.rng.choice(places)
-        negator = (
-            "没"
-            if words[place] == "有"
-            else self.rng.choice(["不", "不", "不", "没", "没有", "未"])
-        )
-        words[place] = ("不" if words[place] in modals[:-1] else negator) + words[place]
+        if places := [place for place, word in enumerate(words) if word in choices]:
+            place = self.rng.choice(places)
+            words[place] = self.rng.choice(choices[words[place]])
         return "".join(words)
 
-    def change_name(self, text: str) -> str | None:
-        return self._replace_word(text, self.thesaurus.rivals, NAME_TAGS)
+    def on_another_topic(self, a: str, b: str) -> tuple[str, str]:
+        """A word that both texts have is changed in both."""
+        if shared := sorted({*cut(a)} & {*cut(b)} & self.lookalikes.keys()):
+            old = self.rng.choice(shared)
+            new = self.rng.choice(self.lookalikes[old])
+            return a.replace(old, new), b.replace(old, new)
+        return a, b
 
-    def change_word(self, text: str) -> str | None:
-        return self._replace_word(
-            text, self.thesaurus.rivals, self.rng.choice([{"n"}, CONTENT_TAGS])
+    def reversed_route(self, text: str) -> tuple[str, str]:
+        """Two things change places: around 到 that matters, and around 和 it does not."""
+        if not (known := [word for word in cut(text) if word in self.lookalikes]):
+            return text, text
+        word, route = self.rng.choice(known), self.rng.choice(_ROUTES)
+        other = self.rng.choice(self.lookalikes[word])
+        a, b = (
+            text.replace(word, route.format(*ends), 1) for ends in ((word, other), (other, word))
         )
+        return a, b
 
-    def change_letters(self, text: str) -> str | None:
-        if not (old := re.search("[a-z]+", text)):
-            return None
-        new = "".join(self.rng.choices("abcdeghilmnoprstuvwx", k=self.rng.randint(1, 6)))
-        if self.rng.random() < 0.25:
-            new = old[0] + self.rng.choice(["+", "#", "++", "pro", "plus", "max"])
-        return _replace(text, old, new)
-
-    # Edits that keep it
-
-    def add_politeness(self, text: str) -> str:
-        opening, closing = self.rng.choice(OPENINGS), self.rng.choice(CLOSINGS)
-        return self.rng.choice([opening + text, text + closing, opening + text + closing])
-
-    def use_synonym(self, text: str) -> str | None:
-        return self._replace_word(text, self.thesaurus.synonyms, None)
-
-    def respell_number(self, text: str) -> str | None:
-        old = NUMBER.search(text)
-        if not old or old[0] == "一" or not (value := value_of(old[0])).isdigit() or len(value) > 6:
-            return None
-        if not old[0].isascii():
-            return _replace(text, old, value)
-        two = value == "2" and self.rng.random() < 0.7
-        new = _replace(text, old, "两" if two else cn2an.an2cn(int(value)))
-        return new if len(NUMBER.findall(new)) == len(NUMBER.findall(text)) else None
-
-    def ask_both_ways(self, text: str) -> str | None:
-        old = re.search("可以|需要|[能会要是有]", text)
-        if not old or not text.endswith("吗") or NEGATION.search(text):
-            return None
-        both = old[0][0] + ("没" if old[0] == "有" else "不") + old[0]
-        new = self.rng.choice([both, both, "是否" + old[0].lstrip("是")])
-        return _replace(text[:-1], old, new)
-
-    def move_question_word(self, text: str) -> str | None:
+    def drop_words(self, text: str) -> str:
         words = cut(text)
-        if not (3 <= len(words) <= 4 and words[0] in ("怎么", "如何", "怎样")):
-            return None
-        verb, noun = (self.thesaurus.tags.get(word, "") for word in (words[1], words[-1]))
-        return "".join(words[2:] + words[:2]) if verb == "v" and noun.startswith("n") else None
+        if len(words) > 2:
+            place = self.rng.randrange(len(words))
+            del words[place : place + self.rng.choice([1, 1, 1, 2])]
+        return "".join(words)
 
-    def mistype(self, text: str) -> str | None:
+    def swap_words(self, text: str) -> str:
+        words = cut(text)
+        places = [place for place, word in enumerate(words) if word in self.lookalikes]
+        if len(places) > 1:
+            i, j = self.rng.sample(places, 2)
+            words[i], words[j] = words[j], words[i]
+        return "".join(words)
+
+    def rotate(self, text: str) -> str:
         words = cut(text)
         place = self.rng.randrange(len(words))
-        word = words[place]
-        old = self.rng.choice(word)
-        if (
-            word not in self.thesaurus.tags
-            or self.thesaurus.tags[word] in NAME_TAGS
-            or old not in self.thesaurus.homophones
-        ):
-            return None
-        words[place] = word.replace(old, self.rng.choice(self.thesaurus.homophones[old]), 1)
-        return None if words[place] in self.thesaurus.tags else "".join(words)
+        return "".join(words[place:] + words[:place])
 
-    def _replace_word(
-        self, text: str, choices: dict[str, list[str]], tags: set[str] | None
-    ) -> str | None:
-        words = cut(text)
-        places = [
-            place
-            for place, word in enumerate(words)
-            if choices.get(word) and (tags is None or self.thesaurus.tags[word] in tags)
-        ]
-        if not places:
-            return None
-        place = self.rng.choice(places)
-        words[place] = self.rng.choice(choices[words[place]])
-        return "".join(words)
+    def change_number(self, text: str) -> str:
+        def other(old: str) -> str:
+            value = int(old) if old.isdecimal() and len(old) < 7 else None
+            if value is not None and self.rng.random() < 0.3:
+                return str(cn2an.an2cn(value))
+            return str(self.rng.randrange(1, 10 ** min(len(old), 4)))
+
+        return self._replace_match(NUMBER, text, other)
+
+    def change_to_opposite(self, text: str) -> str:
+        def opposite(old: str) -> str:
+            line = self.rng.choice([line for line in OPPOSITES if any(old in c for c in line)])
+            return self.rng.choice(self.rng.choice([c for c in line if old not in c]))
+
+        return self._replace_match(OPPOSITE, text, opposite)
+
+    def negate(self, text: str) -> str:
+        if any(match["negator"] for match in NEGATION.finditer(text)):
+            return self._replace_match(re.compile("[不没未]"), text, lambda _: "")
+        return self._replace_match(re.compile("可以|需要|支持|[能会要]"), text, "不{}".format)
+
+    def add_courtesy(self, text: str) -> str:
+        return _with_courtesy(text, self.rng)
+
+    def _replace_match(self, pattern: re.Pattern[str], text: str, new: Edit) -> str:
+        if not (matches := list(pattern.finditer(text))):
+            return text
+        old = self.rng.choice(matches)
+        return text[: old.start()] + new(old[0]) + text[old.end() :]
 
 
-def _replace(text: str, old: re.Match[str], new: str) -> str:
-    return text[: old.start()] + new + text[old.end() :]
+def in_shared_text(pair: Example, texts: Sequence[str], rng: random.Random) -> Example:
+    """The pair with its label, inside text that says nothing of it."""
+    a, b, _ = pair
+    if (chance := rng.random()) < 0.25:
+        return pair._replace(a=_with_courtesy(a, rng), b=_with_courtesy(b, rng))
+    other = rng.choice(texts)[: rng.randint(3, 14)]
+    if chance < 0.35:
+        frame = rng.choice(_TAGS).format(other) + "\0"
+    else:  # a template often has only a line break, which normalisation drops
+        frame = rng.choice(["{}\0", "{}\0", "{},\0", "\0{}", "\0,{}"]).format(other)
+    return pair._replace(a=frame.replace("\0", a), b=frame.replace("\0", b))
+
+
+def _with_courtesy(text: str, rng: random.Random) -> str:
+    before = rng.sample(_OPENINGS, rng.randint(0, 2))
+    after = rng.sample(_CLOSINGS, rng.randint(not before, 2))
+    return ",".join([*before, text, *after])

@@ -1,54 +1,71 @@
-"""The vocabulary and the weights that training starts from."""
+"""A student with random weights, for a run that does not go on from a trained one."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from pypinyin import lazy_pinyin
 
+from dedup.model.calibration import Calibration, ScoreMap
 from dedup.model.config import NetworkConfig
-from dedup.model.lexicon import Floats
+from dedup.model.folder import ModelFiles
+from dedup.model.lexicon import Floats, Lexicon
 from dedup.model.network import Network
-from dedup.model.vocabulary import UNKNOWN_ROWS, Vocabulary
+from dedup.model.vocabulary import LONGEST_WORD, UNKNOWN_ROWS, Vocabulary
+from dedup.training.export import export_graphs, export_weights
+from dedup.training.objective import FIRST_LINES
+from dedup.words import cut
+
+NETWORK = NetworkConfig(
+    width=160, dropout=0, lexical_weight=0.25, comparison_blocks=1, contrasts=False
+)
+WORD_COUNT = 50_000
 
 
-def make_vocabulary(texts: Sequence[str], words: Sequence[str]) -> Vocabulary:
+@torch.no_grad()
+def new_student(texts: Sequence[str], character_vectors: Mapping[str, Floats]) -> ModelFiles:
+    """Its characters start from the teacher's. Its lexical part is enough to mine pairs with."""
+    torch.manual_seed(0)
+    vocabulary = _vocabulary(texts)
+    network = Network(NETWORK, vocabulary.character_rows, vocabulary.word_rows)
+    rows = enumerate(vocabulary.characters, 1 + UNKNOWN_ROWS)
+    known = {row: character_vectors[c] for row, c in rows if c in character_vectors}
+    borrowed = _on_principal_axes(torch.from_numpy(np.stack([*known.values()])), NETWORK.width)
+    table = network.encoder.characters.weight
+    table[[*known], : borrowed.shape[1]] = borrowed * borrowed.shape[1] ** 0.5
+    # Adam's steps have one size whatever the weights', so smaller embeddings learn sooner.
+    table *= 0.5
+    network.encoder.words.weight *= 0.1
+    tower, reranker = (ScoreMap(0, line) for line in FIRST_LINES)
+    return ModelFiles(
+        NETWORK,
+        Calibration(reranker, tower, margin=1),
+        vocabulary,
+        Lexicon.fit(texts),
+        export_weights(network),
+        export_graphs(network, vocabulary, list(pairwise(texts))),
+        chinese_only=True,
+        guards=True,
+    )
+
+
+def _vocabulary(texts: Sequence[str]) -> Vocabulary:
     characters = Vocabulary.fit(texts, minimum=5).characters
     first_with_sound: dict[str, str] = {}
     # In brackets, a letter is not mistaken for the syllable that it spells.
     sounds = [lazy_pinyin(c, errors=lambda other: f"({other})")[0] for c in characters]
     alike = [first_with_sound.setdefault(s, c) for s, c in zip(sounds, characters, strict=True)]
-    return Vocabulary(characters, "".join(alike), words)
+    uses = Counter(word for text in texts for word in cut(text) if 1 < len(word) <= LONGEST_WORD)
+    return Vocabulary(
+        characters, "".join(alike), [word for word, _ in uses.most_common(WORD_COUNT)]
+    )
 
 
-def principal_axes(vectors: Floats, size: int) -> Floats:
-    """Unit vectors of `size` dimensions that keep most of what tells the given ones apart."""
-    vectors = unit(vectors.astype(np.float32))
-    vectors -= vectors.mean(0)
-    _, axes = np.linalg.eigh(vectors.T @ vectors)
-    return unit(vectors @ axes[:, ::-1][:, :size])
-
-
-@torch.no_grad()
-def make_network(
-    config: NetworkConfig, vocabulary: Vocabulary, characters: dict[str, Floats], words: Floats
-) -> Network:
-    """A new network whose embeddings come from the teachers."""
-    torch.manual_seed(0)
-    network = Network(config, vocabulary.character_rows, vocabulary.word_rows)
-    known = {c: row for row, c in enumerate(vocabulary.characters) if c in characters}
-    borrowed = principal_axes(np.stack([characters[c] for c in known]), config.width)
-    rows = 1 + UNKNOWN_ROWS + torch.tensor(list(known.values()))
-    encoder = network.encoder
-    encoder.characters.weight[rows] = torch.from_numpy(borrowed) * config.width**0.5
-    borrowed = principal_axes(words, config.word_width)
-    encoder.words.weight[1:] = torch.from_numpy(borrowed) * config.word_width**0.5
-    # Adam's steps have one size whatever the weights', so smaller embeddings learn sooner.
-    encoder.characters.weight *= 0.5
-    encoder.words.weight *= 0.5
-    return network
-
-
-def unit(vectors: Floats) -> Floats:
-    scaled: Floats = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
-    return scaled
+def _on_principal_axes(vectors: torch.Tensor, size: int) -> torch.Tensor:
+    centred = F.normalize(vectors, dim=-1)
+    centred -= centred.mean(0)
+    axes = torch.linalg.eigh(centred.T @ centred)[1].flip(1)[:, :size]
+    return F.normalize(centred @ axes, dim=-1)
