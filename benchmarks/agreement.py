@@ -12,7 +12,7 @@ from dedup.defaults import THRESHOLD
 from dedup.grouping import turn_order
 from dedup.keepers import AS_NEAR, CANDIDATES
 from dedup.progress import silent
-from dedup.store import Store
+from dedup.store import Store, View
 from dedup.wordings import Wordings
 from dedup_indexer import partition
 
@@ -29,25 +29,29 @@ def whole_run(db: Path, groups: Path) -> float:
 
 def sample(db: Path, groups: Path) -> float:
     """For sampled texts, against plain exact search among the keepers that came before them."""
-    found, agreed = _keepers(groups), []
-    with closing(Store(db, None, "cpu", silent)) as store, store.viewing() as view:
-        wordings, model = Wordings.of_index(view), view.model
-        order, heads = turn_order(wordings, "frequent", {})
-        ids = [wordings.records[heads[wording]].id for wording in order]
-        vectors = wordings.vectors_of(order)
-        kept = np.flatnonzero([id not in found for id in ids])
-        kept_vectors = vectors(kept).astype(np.float32)
-        texts = np.random.default_rng(0).choice(len(order), min(SAMPLE, len(order)), replace=False)
-        for part in np.array_split(texts, 40):
-            for text, cosines in zip(part, vectors(part) @ kept_vectors.T, strict=True):
-                close = np.flatnonzero((cosines >= model.recall_floor(THRESHOLD)) & (kept < text))
-                nearest = kept[close[np.argsort(-cosines[close])[:CANDIDATES]]]
-                others = [wordings.keys[order[other]] for other in nearest]
-                scores = model.scores([wordings.keys[order[text]]] * len(others), others)
-                if (reached := scores >= THRESHOLD).any():
-                    own = cosines[np.searchsorted(kept, nearest)]
-                    best = nearest[(scores * (own >= own[reached][0] - AS_NEAR)).argmax()]
-                    agreed.append(found.get(ids[text]) == ids[best])
+    with closing(Store(db, None, "cpu", silent)) as store:
+        return store.read(lambda view: _sample(view, _keepers(groups)))
+
+
+def _sample(view: View, found: dict[int | str, int]) -> float:
+    agreed = []
+    wordings, model = Wordings.of_index(view), view.model
+    order, heads = turn_order(wordings, "frequent", {})
+    ids = [wordings.records[heads[wording]].id for wording in order]
+    vectors = wordings.vectors_of(order)
+    kept = np.flatnonzero([id not in found for id in ids])
+    kept_vectors = vectors(kept).astype(np.float32)
+    texts = np.random.default_rng(0).choice(len(order), min(SAMPLE, len(order)), replace=False)
+    for part in np.array_split(texts, 40):
+        for text, cosines in zip(part, vectors(part) @ kept_vectors.T, strict=True):
+            close = np.flatnonzero((cosines >= model.recall_floor(THRESHOLD)) & (kept < text))
+            nearest = kept[close[np.argsort(-cosines[close])[:CANDIDATES]]]
+            others = [wordings.keys[order[other]].normal for other in nearest]
+            scores = model.scores([wordings.keys[order[text]].normal] * len(others), others)
+            if (reached := scores >= THRESHOLD).any():
+                own = cosines[np.searchsorted(kept, nearest)]
+                best = nearest[(scores * (own >= own[reached][0] - AS_NEAR)).argmax()]
+                agreed.append(found.get(ids[text]) == ids[best])
     return float(np.mean(agreed))
 
 

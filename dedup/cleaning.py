@@ -9,11 +9,13 @@ from typing import Any, NamedTuple
 
 from dedup.defaults import THRESHOLD
 from dedup.devices import Device
+from dedup.entries import filing
 from dedup.errors import InputError
 from dedup.files.formats import File, name_of
 from dedup.files.grid import ABSENT, Grid, Sheet
 from dedup.files.layout import AUTOMATIC, Layout
-from dedup.files.questions import QuestionSheet, read_question_sheets
+from dedup.files.questions import QuestionSheet, question_sheets
+from dedup.files.sheets import read_tables
 from dedup.files.writing import check_output, write_tables
 from dedup.grouping import Member, form_groups
 from dedup.model.loading import ModelName, load_model
@@ -63,15 +65,18 @@ def clean(
     )
     for path in (output, removed_file, conflicts_file):
         check_output(path, overwrite=overwrite, inputs=[file, db or file])
-    sheets, grids = read_question_sheets(file, layout)
+    given, grids = read_tables(file, layout)
+    sheets = question_sheets(given, layout)
     is_workbook = output.suffix.lower() == ".xlsx"
     if len(sheets) > 1 and not is_workbook:
-        raise InputError(f"{file} has several sheets. Write an .xlsx file, or choose a --sheet.")
+        raise InputError(
+            f"{file} has several sheets. Write an .xlsx file, or choose one with `Layout.sheets`."
+        )
     if db is None:
         loaded, verdicts = load_model(model, device), Verdicts()
     else:
-        with closing(Store(db, model, device, progress)) as store, store.viewing() as view:
-            loaded, verdicts = view.model, view.verdicts
+        with closing(Store(db, model, device, progress)) as store:
+            loaded, verdicts = store.read(lambda view: (view.model, view.verdicts))
 
     rows, unjudged = _judgeable(sheets)
     wordings = Wordings.of_rows(rows, name_of(file), loaded, verdicts, progress)
@@ -129,8 +134,7 @@ def _twins(
     for head, members in groups.items():
         others: dict[Any, dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
         for place, wording, score, _ in sorted(members):
-            owner = records[place].entry, records[place].answer
-            if owner == (records[head].entry, records[head].answer):
+            if (owner := filing(records[place])) == filing(records[head]):
                 twins[place] = Twin(records[head], score)
             else:
                 rivals[place] = Twin(records[head], score)

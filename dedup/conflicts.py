@@ -6,11 +6,11 @@ from itertools import product
 
 import numpy as np
 
+from dedup.entries import Entry, entry_of, filing
 from dedup.errors import InputError
 from dedup.progress import Progress
 from dedup.results import Conflict, RecordPair, is_duplicate
 from dedup.store import View
-from dedup.verdicts import normal_of
 from dedup.wordings import Wordings
 from dedup_indexer.neighbours import Neighbours
 from dedup_indexer.records import Record
@@ -19,49 +19,45 @@ NEIGHBOURS = 16  # from other entries, for each phrasing
 DEEPEST_RECALL = 2048
 BLOCK = 512
 
-Entry = tuple[str, str | None]  # its name and its answer
-
 
 def find_conflicts(view: View, threshold: float, progress: Progress) -> list[Conflict]:
     """Worst first: by the closest pair, and then by the number of pairs."""
-    if not view.reader.has_entries():
+    if not any(view.reader.entry_records()):
         raise InputError(
             "This index has no entries or answers, so nothing can conflict. "
-            "Index a table with --entry-column, --split or --answer-column."
+            "Index a table with `Layout.entry_column`, `Layout.split` or `Layout.answer_column`."
         )
-    wordings = Wordings.of_index(view)
+    model, wordings = view.model, Wordings.of_index(view)
     keys, entries = wordings.keys, [_entries(wordings, places) for places in wordings.places]
     pairs = sorted(_close_pairs(view, wordings, entries, threshold, progress))
-    a, b = ([normal_of(keys[pair[side]]) for pair in pairs] for side in (0, 1))
-    scored = [*zip(pairs, view.model.scores(a, b, progress).tolist(), strict=True)]
+    a, b = ([keys[pair[side]].normal for pair in pairs] for side in (0, 1))
+    scored = [*zip(pairs, model.scores(a, b, progress).tolist(), strict=True)]
     scored += [((i, i), 1.0) for i, shared in enumerate(entries) if len(shared) > 1]
 
-    order: dict[Entry, int] = {}
-    for record in wordings.records:
-        order.setdefault(_entry(record), len(order))
+    order = {e: n for n, e in enumerate(dict.fromkeys(map(entry_of, wordings.records)))}
     found: dict[tuple[Entry, Entry], list[RecordPair]] = defaultdict(list)
     for (i, j), score in scored:
         verdict = view.verdicts.between(keys[i], keys[j])
         if not is_duplicate(score, threshold, verdict):
             continue
-        for x, y in product(entries[i], entries[j]):
-            first, second = (x, y) if order[_entry(x)] < order[_entry(y)] else (y, x)
-            if _differ(x, y) and (i != j or first is x):
-                found[_entry(first), _entry(second)].append(
-                    RecordPair(first, second, score, verdict)
-                )
+        for (x, of_x), (y, of_y) in product(entries[i].items(), entries[j].items()):
+            if x == y or filing(of_x) == filing(of_y):
+                continue
+            if order[x] < order[y]:
+                found[x, y].append(RecordPair(of_x, of_y, score, verdict))
+            elif i != j:
+                found[y, x].append(RecordPair(of_y, of_x, score, verdict))
     conflicts = []
-    for (x_entry, y_entry), close in found.items():
+    for (x, y), close in found.items():
         close.sort(key=lambda pair: -pair.score)
-        names, answers = (x_entry[0], y_entry[0]), (x_entry[1], y_entry[1])
-        conflicts.append(Conflict(names, answers, close[0].score, close))
+        conflicts.append(Conflict((x.name, y.name), (x.answer, y.answer), close[0].score, close))
     return sorted(conflicts, key=lambda conflict: (-conflict.score, -len(conflict.pairs)))
 
 
 def _close_pairs(
     view: View,
     wordings: Wordings,
-    entries: list[list[Record]],
+    entries: list[dict[Entry, Record]],
     threshold: float,
     progress: Progress,
 ) -> set[tuple[int, int]]:
@@ -72,7 +68,7 @@ def _close_pairs(
     index = Neighbours.suiting(len(ids), vectors, model.matcher.dimensions, model.device)
     for block in blocks:
         index.add(block, wordings.vectors(block))
-    owners = [{_entry(record) for record in records} for records in entries]
+    owners = [set(records) for records in entries]
     sizes = Counter(entry for shared in owners for entry in shared)
     floor = model.recall_floor(threshold)
     pairs = set(_marked_same(view, wordings))
@@ -94,19 +90,10 @@ def _marked_same(view: View, wordings: Wordings) -> Iterator[tuple[int, int]]:
         yield from ((i, j) for j in partners if j > i)
 
 
-def _entries(wordings: Wordings, places: list[int]) -> list[Record]:
-    """One record for each entry that has this wording."""
+def _entries(wordings: Wordings, places: list[int]) -> dict[Entry, Record]:
+    """The first record of each entry that has this wording."""
     firsts: dict[Entry, Record] = {}
     for record in (wordings.records[place] for place in places):
-        if record.entry is not None or record.answer is not None:
-            firsts.setdefault(_entry(record), record)
-    return list(firsts.values())
-
-
-def _entry(record: Record) -> Entry:
-    """A plain question with an answer is an entry of its own."""
-    return record.entry or record.text.strip(), record.answer
-
-
-def _differ(a: Record, b: Record) -> bool:
-    return (a.entry, a.answer) != (b.entry, b.answer) and _entry(a) != _entry(b)
+        if entry := entry_of(record):
+            firsts.setdefault(entry, record)
+    return firsts

@@ -18,7 +18,7 @@ def choose_device(device: Device) -> Literal["cpu", "cuda"]:
         return device
     obstacle = _why_no_cuda()
     if obstacle and device == "cuda":
-        raise InputError(f"There is no CUDA here: {obstacle}. Use --device cpu.")
+        raise InputError(f"There is no CUDA here: {obstacle}. Use `device='cpu'`.")
     return "cpu" if obstacle else "cuda"
 
 

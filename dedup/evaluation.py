@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from dedup import entries
+from dedup import retrieval
 from dedup.defaults import MISTAKES, PRECISION, THRESHOLD
 from dedup.devices import Device
 from dedup.errors import InputError
@@ -58,13 +58,13 @@ class Exam:
     @classmethod
     def of(cls, examples: Examples, name: str) -> "Exam":
         """Each phrasing searches among all the others."""
-        corpus = entries.distinct(examples.phrasings)
+        corpus = retrieval.distinct(examples.phrasings)
         sizes = Counter(phrasing.entry for phrasing in corpus)
         queries = [phrasing for phrasing in corpus if sizes[phrasing.entry] > 1 < len(sizes)]
         if not (queries or examples.pairs):
             raise InputError(
                 f"{name} has nothing to measure by. Give pairs with labels, or at least two "
-                "entries with several phrasings, as with --entry-column."
+                "entries with several phrasings, as with `Layout.entry_column`."
             )
         sample = random.Random(0).sample(queries, min(len(queries), MOST_QUERIES))
         return cls(examples.pairs, sample, corpus)
@@ -72,9 +72,7 @@ class Exam:
     def sit(self, model: Model, progress: Progress = silent) -> "Marks":
         model, trial = model.remembering(), None
         if self.queries:
-            trial = entries.try_search(
-                model.matcher, self.queries, self.corpus, model.scores, progress
-            )
+            trial = retrieval.try_search(model, self.queries, self.corpus, progress)
         pairs = [*self.pairs, *(trial.pairs if trial else ())]
         a, b, same = zip(*pairs, strict=True)
         scores = model.scores(a, b, progress)
@@ -88,7 +86,7 @@ class Marks:
     same: Labels
     scores: Scores
     tower_scores: Scores
-    trial: entries.Trial | None
+    trial: retrieval.Trial | None
 
     def summary(self, threshold: float = THRESHOLD) -> Evaluation:
         ranks = (self.trial.ranks, self.trial.tower_ranks) if self.trial else (None, None)

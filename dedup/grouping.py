@@ -8,14 +8,16 @@ import numpy as np
 
 from dedup.defaults import REVIEW_BAND, THRESHOLD
 from dedup.devices import Device
+from dedup.entries import share_entry
 from dedup.keepers import Turns, choose_keepers
 from dedup.model.loading import ModelName, load_model
 from dedup.model.model import Model
 from dedup.progress import Progress, silent
-from dedup.results import Decision, Group, Match, share_entry
+from dedup.results import Decision, Group, Match
 from dedup.settings import Keep, check_keep, check_texts, check_threshold
+from dedup.store import View
 from dedup.text import accept_list
-from dedup.verdicts import Verdicts
+from dedup.verdicts import Key, Verdicts
 from dedup.wordings import Wordings
 from dedup.workers import HERE, Workers
 
@@ -53,6 +55,13 @@ def deduplicate(
     return [text for line, text in enumerate(given, 1) if line not in dropped]
 
 
+def group_index(
+    view: View, threshold: float, keep: Keep, progress: Progress, workers: Workers = HERE
+) -> tuple[Wordings, Grouping]:
+    model, wordings = view.model, Wordings.of_index(view)
+    return wordings, form_groups(wordings, model, view.verdicts, threshold, keep, progress, workers)
+
+
 def form_groups(
     wordings: Wordings,
     model: Model,
@@ -86,7 +95,7 @@ def form_groups(
 
 
 def turn_order(
-    wordings: Wordings, keep: Keep, chosen: Mapping[str, str]
+    wordings: Wordings, keep: Keep, chosen: Mapping[Key, str]
 ) -> tuple[list[int], list[int]]:
     """The wordings, the one most worth keeping first, and the record that stands for each."""
     heads = [_head(wordings, wording, keep) for wording in range(len(wordings.keys))]

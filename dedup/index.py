@@ -3,28 +3,29 @@
 import dataclasses
 import os
 from collections.abc import Iterable, Sequence
-from typing import Literal, Self
+from typing import Self
 
 from dedup import judging, sources
 from dedup.conflicts import find_conflicts
-from dedup.defaults import DATABASE, MATCHES, REVIEW_BAND, THRESHOLD
+from dedup.defaults import DATABASE, MATCHES, THRESHOLD
 from dedup.devices import Device
+from dedup.entries import entry_of
 from dedup.files.formats import File
 from dedup.files.layout import AUTOMATIC, Layout
 from dedup.files.questions import read_questions
-from dedup.grouping import form_groups, rank_groups
+from dedup.grouping import group_index, rank_groups
 from dedup.model.loading import ModelName
 from dedup.progress import Progress, silent
 from dedup.results import Answer, Check, Conflict, Decision, Group, Match, Score, Status, Verdict
 from dedup.review import Review
 from dedup.scoring import score_with
-from dedup.search import Query, Request, by_entry_or_text, search
+from dedup.search import Request, check_rows, search
 from dedup.settings import Keep, check_keep, check_texts, check_threshold
 from dedup.store import Store
 from dedup.text import accept, accept_list
-from dedup.wordings import Wordings
 from dedup.workers import workers_at
 from dedup_indexer.neighbours import kind_of_search
+from dedup_indexer.reader import Reader
 from dedup_indexer.records import Changes, Row
 from dedup_indexer.schema import FORMAT_VERSION
 
@@ -67,7 +68,8 @@ class Index:
         """Append texts. Blank ones are ignored."""
         sources.check_source_name(source)
         given = accept_list(check_texts(texts))
-        with self._store.encoding() as (writer, encode):
+        with self._store.write(create=True) as writer:
+            encode = self._store.encoder(writer)
             last = writer.last_line(source)
             rows = [Row(row.text, row.normal, last + row.line) for row in given]
             writer.append(source, rows, encode)
@@ -87,16 +89,18 @@ class Index:
         more than half of a source's records. `ray` is the address of a cluster to encode on.
         """
         read = sources.read_sources(self._store, files, layout, source)
-        with workers_at(ray) as workers:
-            transaction = self._store.encoding(create=bool(files), may_move=True, workers=workers)
-            with transaction as (writer, encode):
-                for each in read:
-                    sources.write_source(writer, each, encode, replace)
-                return writer.tally()
+        with (
+            workers_at(ray) as workers,
+            self._store.write(create=bool(files), on_cluster=ray is not None) as writer,
+        ):
+            encode = self._store.encoder(writer, may_move=True, workers=workers)
+            for each in read:
+                sources.write_source(writer, each, encode, replace)
+            return writer.tally()
 
     def remove(self, *ids: int | str, source: str | None = None) -> Changes:
         """Remove records by id, or with no ids, a whole source."""
-        with self._store.writing() as writer:
+        with self._store.write() as writer:
             sources.remove(writer, ids, source, self._store)
             return writer.tally()
 
@@ -106,7 +110,7 @@ class Index:
         self, text: str, k: int = MATCHES, threshold: float = THRESHOLD, *, rerank: bool = True
     ) -> list[Match]:
         """The k best records, or in an index of entries, the k best entries."""
-        query = Query(text, accept(text, "The query"))
+        query = Row(text, accept(text, "The query"), 1)
         return self._search([query], Request(k, threshold, rerank))[0]
 
     def query_many(
@@ -123,8 +127,8 @@ class Index:
 
     def score_pairs(self, pairs: Iterable[tuple[str, str]], *, rerank: bool = True) -> list[Score]:
         """With this index's model and verdicts. The texts need not be in it."""
-        with self._store.viewing() as view:
-            return score_with(view.model, view.verdicts, pairs, rerank, self._progress)
+        model, verdicts = self._store.read(lambda view: (view.model, view.verdicts))
+        return score_with(model, verdicts, pairs, rerank, self._progress)
 
     def find_duplicates(
         self,
@@ -139,9 +143,10 @@ class Index:
         check_keep(keep)
         if against is not None:
             against.status()  # fail before the long work
-        with self._store.viewing() as view, workers_at(ray) as workers:
-            wordings, model, verdicts = Wordings.of_index(view), view.model, view.verdicts
-            found = form_groups(wordings, model, verdicts, threshold, keep, self._progress, workers)
+        with workers_at(ray) as workers:
+            wordings, found = self._store.read(
+                lambda view: group_index(view, threshold, keep, self._progress, workers)
+            )
         groups = rank_groups(wordings, found.members, threshold)
         if against is None:
             return groups
@@ -153,8 +158,7 @@ class Index:
 
     def check(self, texts: Iterable[str], threshold: float = THRESHOLD) -> list[Check]:
         """Whether each text is in the index already, with its three nearest entries."""
-        rows = [Row(*query, line) for line, query in enumerate(_queries(texts), 1)]
-        return self._check(rows, threshold)
+        return self._check(_queries(texts), threshold)
 
     def check_file(
         self, file: File, threshold: float = THRESHOLD, *, layout: Layout = AUTOMATIC
@@ -164,24 +168,10 @@ class Index:
     def conflicts(self, threshold: float = THRESHOLD) -> list[Conflict]:
         """Pairs of different entries whose phrasings ask the same thing, worst first."""
         check_threshold(threshold)
-        with self._store.viewing() as view:
-            return find_conflicts(view, threshold, self._progress)
+        return self._store.read(lambda view: find_conflicts(view, threshold, self._progress))
 
     def status(self) -> Status:
-        with self._store.reading() as reader:
-            stamp, texts = reader.model(), reader.count_texts()
-            return Status(
-                database=self._store.name,
-                records=reader.count_records(),
-                texts=texts,
-                entries=reader.count_entries(),
-                verdicts=len(reader.verdicts()),
-                sources=reader.records_per_source(),
-                model=stamp.location if stamp else "",
-                format=FORMAT_VERSION,
-                device=self._store.device,
-                search=kind_of_search(texts, self._store.device),
-            )
+        return self._store.read(lambda view: self._status(view.reader))
 
     def backup(self, to: File, *, overwrite: bool = False) -> Status:
         """Copy one consistent state to a file or an empty server, and describe the copy."""
@@ -197,18 +187,22 @@ class Index:
         return Verdict(a, b, verdict)
 
     def set_verdicts(self, verdicts: Iterable[Verdict]) -> None:
-        judging.set_verdicts(self._store, list(verdicts))
+        with self._store.write() as writer:
+            judging.set_verdicts(writer, self._store.verdicts(writer), verdicts)
 
     def undo_verdict(self, a: str, b: str) -> Verdict:
         """Forget the verdict on two texts, and return it."""
         return self.undo_verdicts([(a, b)])[0]
 
     def undo_verdicts(self, pairs: Iterable[tuple[str, str]]) -> list[Verdict]:
-        return judging.undo_verdicts(self._store, list(pairs))
+        with self._store.write() as writer:
+            return judging.undo_verdicts(writer, self._store.verdicts(writer), list(pairs))
 
     def choose_wording(self, text: str, *, instead_of: Iterable[str] = ()) -> None:
         """Have this wording kept in its group, and withdraw an earlier choice among the others."""
-        judging.choose_wording(self._store, text, check_texts(instead_of))
+        with self._store.write() as writer:
+            self._store.encoder(writer)  # so that the stored texts follow today's normalisation
+            judging.choose_wording(writer, text, check_texts(instead_of))
 
     def review(self) -> Review:
         """Groups and conflicts by page, found in the background. Close it when done."""
@@ -216,29 +210,31 @@ class Index:
 
     def verdicts(self) -> list[Verdict]:
         """Oldest first."""
-        with self._store.reading() as reader:
-            return list(self._store.verdicts(reader).all)
+        return self._store.read(lambda view: list(view.verdicts.all))
 
-    def _search(self, queries: Sequence[Query], request: Request) -> list[list[Match]]:
-        with self._store.searching() as view:
-            return search(view, queries, request, self._progress)
+    def _search(self, queries: Sequence[Row], request: Request) -> list[list[Match]]:
+        return self._store.read(lambda view: search(view, queries, request, self._progress))
 
     def _check(self, rows: Sequence[Row], threshold: float) -> list[Check]:
-        queries = [Query(row.text, row.normal) for row in rows]
-        # A shallow recall, since whole logs are checked and only the nearest few are shown.
-        found = self._search(queries, Request(3, threshold, True, by_entry_or_text, least_depth=10))
-        return [
-            Check(row.text, _standing(matches, threshold), matches, row.line, row.sheet, row.own_id)
-            for row, matches in zip(rows, found, strict=True)
-        ]
+        return self._store.read(lambda view: check_rows(view, rows, threshold, self._progress))
+
+    def _status(self, reader: Reader) -> Status:
+        stamp, texts = reader.model(), reader.count_texts()
+        return Status(
+            database=self._store.name,
+            records=reader.count_records(),
+            texts=texts,
+            entries=len(set(map(entry_of, reader.entry_records()))),
+            verdicts=len(reader.verdicts()),
+            sources=reader.records_per_source(),
+            model=stamp.location if stamp else "",
+            format=FORMAT_VERSION,
+            device=self._store.device,
+            search=kind_of_search(texts, self._store.device),
+        )
 
 
-def _queries(texts: Iterable[str]) -> list[Query]:
-    return [Query(text, accept(text, f"Query {n}")) for n, text in enumerate(check_texts(texts), 1)]
-
-
-def _standing(matches: list[Match], threshold: float) -> Literal["duplicate", "review", "new"]:
-    if any(match.duplicate for match in matches):
-        return "duplicate"
-    close = any(m.verdict is None and m.score >= threshold - REVIEW_BAND for m in matches)
-    return "review" if close else "new"
+def _queries(texts: Iterable[str]) -> list[Row]:
+    return [
+        Row(text, accept(text, f"Query {n}"), n) for n, text in enumerate(check_texts(texts), 1)
+    ]

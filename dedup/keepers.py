@@ -15,7 +15,7 @@ from dedup.model.calibration import Scores
 from dedup.model.model import Model
 from dedup.progress import Progress
 from dedup.ties import Ties
-from dedup.verdicts import Verdicts, normal_of
+from dedup.verdicts import Key, Verdicts
 from dedup_indexer.neighbours import Cosines, Neighbourhood
 from dedup_indexer.partition import Fetch
 from dedup_indexer.records import Ids
@@ -30,13 +30,13 @@ TILE, BLOCK, BLOCK_PAIRS = 512, 4096, 100_000
 class Turns:
     """Texts are numbered in the order of their turns."""
 
-    keys: Sequence[str]
+    keys: Sequence[Key]
     vectors: Fetch
     model: Model
     threshold: float
 
     def normals(self, texts: Ids) -> list[str]:
-        return [normal_of(self.keys[text]) for text in texts.tolist()]
+        return [self.keys[text].normal for text in texts.tolist()]
 
 
 class Outcome(NamedTuple):

@@ -4,18 +4,15 @@ from dataclasses import dataclass, fields, is_dataclass
 from functools import cache
 from typing import Any, Literal
 
-from dedup_indexer.records import Record
+from dedup_indexer.records import Changes as Changes
+from dedup_indexer.records import Record as Record
 
 Decision = Literal["same", "different"]
+ReviewKind = Literal["groups", "conflicts"]
 
 
 def is_duplicate(score: float, threshold: float, verdict: Decision | None) -> bool:
     return score >= threshold if verdict is None else verdict == "same"
-
-
-def share_entry(a: Record, b: Record) -> bool:
-    """Phrasings of one entry are alike on purpose."""
-    return a.entry is not None and (a.entry, a.answer) == (b.entry, b.answer)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

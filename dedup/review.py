@@ -2,23 +2,23 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Generic, Literal, Self, TypeVar
+from typing import Generic, Self, TypeVar
 
-from dedup.background import Background, Step
+from dedup.background import Background, Finished, Step
 from dedup.defaults import PAGE, REVIEW_BAND, THRESHOLD
 from dedup.errors import InputError
 from dedup.findings import Findings, find_conflicting, find_groups
-from dedup.results import Conflict, Group, RecordPair
+from dedup.progress import Progress
+from dedup.results import Conflict, Group, RecordPair, ReviewKind
 from dedup.settings import check_threshold
-from dedup.store import Store
+from dedup.store import Store, View
 from dedup.text import check_unicode, is_blank, normalise
-from dedup.verdicts import Verdicts, normal_of
+from dedup.verdicts import Verdicts
 
 T = TypeVar("T")
-Kind = Literal["groups", "conflicts"]
 
 WAIT_SECONDS = 0.5  # for a small index, so that its pages are always up to date
 EXAMPLES = 3
@@ -45,8 +45,8 @@ class Review:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._groups = Background(partial(find_groups, store))
-        self._conflicts = Background(partial(find_conflicting, store))
+        self._groups = Background(partial(_find, store, find_groups))
+        self._conflicts = Background(partial(_find, store, find_conflicting))
 
     def __enter__(self) -> Self:
         return self
@@ -88,7 +88,7 @@ class Review:
 
     def queue(
         self,
-        kind: Kind = "groups",
+        kind: ReviewKind = "groups",
         threshold: float = THRESHOLD,
         *,
         contains: str = "",
@@ -103,7 +103,7 @@ class Review:
         else:
             (_, _, pairs), verdicts, step = self._latest(self._conflicts, threshold, wait)
         open_ = [p for p in pairs if p.pair.score >= least and not verdicts.between(*p.keys)]
-        contents = ["\n".join(map(normal_of, p.keys)) for p in open_] if contains else []
+        contents = ["\n".join(key.normal for key in p.keys) for p in open_] if contains else []
         return _page(_containing(contains, [p.pair for p in open_], contents), offset, limit, step)
 
     def histogram(self, threshold: float = THRESHOLD, *, wait: float = WAIT_SECONDS) -> Page[Bin]:
@@ -120,15 +120,24 @@ class Review:
         self, background: Background[Findings[T]], threshold: float, wait: float
     ) -> tuple[Findings[T], Verdicts, Step | None]:
         check_threshold(threshold)
-        with self._store.reading() as reader:
-            now = reader.last_change()
+        now = self._store.read(lambda view: view.reader.last_change())
         latest, step = background.ask(threshold, now, wait)
-        with self._store.reading() as reader:
-            verdicts = self._store.verdicts(reader)
+
+        def shown(view: View) -> tuple[Findings[T], Verdicts, Step | None]:
             # Old findings may be shown meanwhile, but never a text that was removed.
-            if latest is None or (step and len(reader.texts_removed_after(latest.change))):
-                return Findings([], [], []), verdicts, step
-        return latest.result, verdicts, step
+            if latest is None or (step and len(view.reader.texts_removed_after(latest.change))):
+                return Findings([], [], []), view.verdicts, step
+            return latest.result, view.verdicts, step
+
+        return self._store.read(shown)
+
+
+def _find(
+    store: Store, find: Callable[[View, float, Progress], T], threshold: float, progress: Progress
+) -> Finished[T]:
+    return store.read(
+        lambda view: Finished(view.reader.last_change(), find(view, threshold, progress))
+    )
 
 
 def _containing(text: str, items: list[T], contents: Sequence[str]) -> list[T]:

@@ -1,48 +1,52 @@
-"""Recall by the tower, then the reranker's order."""
+"""Retrieve, then rerank: the tower finds the nearest texts, and the reranker orders them."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import partial
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from dedup.defaults import RERANKED
+from dedup.defaults import RERANKED, REVIEW_BAND
+from dedup.entries import named_entry
+from dedup.model.model import Model
 from dedup.progress import Progress
-from dedup.results import Match, is_duplicate
+from dedup.results import Check, Match, is_duplicate
 from dedup.settings import check_matches, check_threshold
-from dedup.store import SearchView
-from dedup.verdicts import normal_of
+from dedup.store import View
+from dedup.verdicts import Key
 from dedup_indexer.reader import chunks
-from dedup_indexer.records import Record, Vectors
+from dedup_indexer.records import Record, Row, Vectors
 
 DEEPEST_RECALL = 5000  # in search of k distinct entries
 PHRASINGS_PER_ENTRY = 3  # reranked, past the usual depth
 PAIRS_AT_ONCE = 10_000
 
-# Of the records that share a key, a result shows only the best.
-Identity = Callable[[Record, str], Hashable]
 
-
-class Query(NamedTuple):
-    text: str
-    normal: str
-
-
-class _Candidate(NamedTuple):
+class Candidate(NamedTuple):
     normal: str
     cosine: float
     records: list[Record]
 
 
+class Retrieved(NamedTuple):
+    certain: list[Candidate]  # to be reranked however far they lie
+    nearest: list[Candidate]
+
+
+# From queries, their vectors and a depth, to the candidates of each.
+Retriever = Callable[[Sequence[Key], Vectors, int], list[Retrieved]]
+# Of the records that share an identity, a result shows only the best.
+Identity = Callable[[Record, str], Hashable]
+
+
 def by_entry(record: Record, normal: str) -> Hashable:
-    if record.entry is None:
-        return record.source, record.id, record.line
-    return record.entry, record.answer
+    return named_entry(record) or (record.source, record.id, record.line)
 
 
 def by_entry_or_text(record: Record, normal: str) -> Hashable:
-    return record.entry or normal, record.answer
+    return named_entry(record) or (normal, record.answer)
 
 
 @dataclass(frozen=True)
@@ -64,74 +68,85 @@ class Request:
 
 
 def search(
-    view: SearchView, queries: Sequence[Query], request: Request, progress: Progress
+    view: View, queries: Sequence[Row], request: Request, progress: Progress
 ) -> list[list[Match]]:
     """The k best matches of each query: duplicates first, and then by score."""
-    found: dict[Query, list[Match]] = {}
-    model, distinct = view.model, list(dict.fromkeys(queries))
-    for block in chunks(distinct, PAIRS_AT_ONCE // request.depth):
-        recalled = _recall(view, block, request)
-        pairs = [(query, c) for query, row in zip(block, recalled, strict=True) for c in row]
+    keys = [view.verdicts.key(query.text, query.normal) for query in queries]
+    distinct, retriever = list(dict.fromkeys(keys)), partial(_from_index, view, request.k)
+    scored = retrieve_and_rerank(view.model, retriever, distinct, request, progress)
+    found = {key: _best(view, key, row, request) for key, row in zip(distinct, scored, strict=True)}
+    return [list(found[key]) for key in keys]
+
+
+def check_rows(
+    view: View, rows: Sequence[Row], threshold: float, progress: Progress
+) -> list[Check]:
+    # A shallow search, since whole logs are checked and only the nearest few are shown.
+    found = search(view, rows, Request(3, threshold, True, by_entry_or_text, 10), progress)
+    return [
+        Check(row.text, _standing(matches, threshold), matches, row.line, row.sheet, row.own_id)
+        for row, matches in zip(rows, found, strict=True)
+    ]
+
+
+def retrieve_and_rerank(
+    model: Model, retriever: Retriever, queries: Sequence[Key], request: Request, progress: Progress
+) -> Iterator[list[tuple[float, Candidate]]]:
+    """Each query's candidates with their scores, nearest first."""
+    done = 0
+    for block in chunks(queries, PAIRS_AT_ONCE // request.depth):
+        retrieved = _retrieve(model, retriever, block, request)
+        pairs = [(query, c) for query, row in zip(block, retrieved, strict=True) for c in row]
         a, b = [query.normal for query, _ in pairs], [c.normal for _, c in pairs]
         cosines = [candidate.cosine for _, candidate in pairs]
-        if request.rerank:
-            scores = model.scores_from(0, a, b, cosines)
-        else:
-            scores = model.tower_scores(a, b, cosines)
-        remaining = iter(scores.tolist())
-        for query, candidates in zip(block, recalled, strict=True):
-            scored = [(next(remaining), candidate) for candidate in candidates]
-            found[query] = _best(view, query, scored, request)
-        progress("Searching", len(found), len(distinct))
-    return [list(found[query]) for query in queries]
+        score = partial(model.scores_from, 0) if request.rerank else model.tower_scores
+        scores = iter(score(a, b, cosines).tolist())
+        progress("Searching", done := done + len(block), len(queries))
+        yield from ([(next(scores), candidate) for candidate in row] for row in retrieved)
 
 
-def _recall(view: SearchView, queries: Sequence[Query], request: Request) -> list[list[_Candidate]]:
+def _retrieve(
+    model: Model, retriever: Retriever, queries: Sequence[Key], request: Request
+) -> list[list[Candidate]]:
     """Each query's nearest texts, deep enough to hold k results."""
-    vectors = view.model.matcher.encode([query.normal for query in queries])
-    recalled: dict[int, list[_Candidate]] = {}
-    waiting, depth, k = list(range(len(queries))), request.depth, request.k
-    certain = _certain_ids(view, queries)
+    vectors = model.matcher.encode([query.normal for query in queries])
+    retrieved: dict[int, list[Candidate]] = {}
+    waiting, depth = list(range(len(queries))), request.depth
     while waiting:
         short = []
         for part in chunks(waiting, max(1, 20_000 // depth)):
-            nearest = view.vectors.nearest(view.reader, vectors[part], depth)
-            wanted = [[*certain[row], *ids] for row, ids in zip(part, nearest, strict=True)]
-            fetched = _fetch(view, wanted, vectors[part], k)
-            for row, ids, candidates in zip(part, nearest, fetched, strict=True):
-                usual = len(certain[row]) + request.depth
-                recalled[row], results = _thin(candidates, usual, request)
-                if results < k and len(ids) == depth < DEEPEST_RECALL:
+            found = retriever([queries[row] for row in part], vectors[part], depth)
+            for row, (certain, nearest) in zip(part, found, strict=True):
+                distinct = list({each.normal: each for each in certain + nearest}.values())
+                retrieved[row], results = _thin(distinct, len(certain) + request.depth, request)
+                if results < request.k and len(nearest) == depth < DEEPEST_RECALL:
                     short.append(row)
         waiting, depth = short, depth * 4
-    return [recalled[row] for row in range(len(queries))]
+    return [retrieved[row] for row in range(len(queries))]
 
 
-def _certain_ids(view: SearchView, queries: Sequence[Query]) -> list[list[int]]:
-    """The query's own text, and those marked the same as it, however far they lie."""
-    keys = [view.verdicts.key(*query) for query in queries]
-    normals = [list(map(normal_of, [key, *view.verdicts.partners(key, "same")])) for key in keys]
-    ids = view.reader.text_ids(normal for row in normals for normal in row)
-    return [[ids[normal] for normal in row if normal in ids] for row in normals]
-
-
-def _fetch(
-    view: SearchView, wanted: list[list[int]], queries: Vectors, k: int
-) -> list[list[_Candidate]]:
-    ids = {id for row in wanted for id in row}
+def _from_index(
+    view: View, k: int, queries: Sequence[Key], vectors: Vectors, depth: int
+) -> list[Retrieved]:
+    """The query's own text is certain, and so are those marked the same as it."""
+    nearest = view.vectors.nearest(view.reader, vectors, depth)
+    linked = [[key, *view.verdicts.partners(key, "same")] for key in queries]
+    known = view.reader.text_ids(key.normal for row in linked for key in row)
+    certain = [[known[key.normal] for key in row if key.normal in known] for row in linked]
+    ids = {id for row in certain + nearest for id in row}
     texts, records = view.reader.texts(ids), view.reader.records_of(ids, k)
-    fetched = []
-    for row, query in zip(wanted, queries.astype(np.float32), strict=True):
-        row = list(dict.fromkeys(row))
+    retrieved = []
+    for own, others, query in zip(certain, nearest, vectors.astype(np.float32), strict=True):
+        row = own + others
         cosines = (np.array([texts[id][1] for id in row]) @ query).tolist() if row else []
-        pairs = zip(row, cosines, strict=True)
-        fetched.append([_Candidate(texts[id][0], cosine, records[id]) for id, cosine in pairs])
-    return fetched
+        found = [
+            Candidate(texts[id][0], c, records[id]) for id, c in zip(row, cosines, strict=True)
+        ]
+        retrieved.append(Retrieved(found[: len(own)], found[len(own) :]))
+    return retrieved
 
 
-def _thin(
-    candidates: list[_Candidate], usual: int, request: Request
-) -> tuple[list[_Candidate], int]:
+def _thin(candidates: list[Candidate], usual: int, request: Request) -> tuple[list[Candidate], int]:
     """Those worth reranking, and the number of results that they can give."""
     kept = []
     seen: Counter[Hashable] = Counter()
@@ -146,12 +161,12 @@ def _thin(
 
 
 def _best(
-    view: SearchView, query: Query, scored: list[tuple[float, _Candidate]], request: Request
+    view: View, query: Key, scored: list[tuple[float, Candidate]], request: Request
 ) -> list[Match]:
-    key, ranked = view.verdicts.key(*query), []
+    ranked = []
     for score, (normal, _, records) in scored:
         for record in records:
-            verdict = view.verdicts.between(key, view.verdicts.key(record.text, normal))
+            verdict = view.verdicts.between(query, view.verdicts.key(record.text, normal))
             ranked.append(
                 (is_duplicate(score, request.threshold, verdict), score, record, normal, verdict)
             )
@@ -162,3 +177,10 @@ def _best(
             why = view.model.reason(query.normal, normal, score) if explained else None
             best[shown] = Match.of(record, score, request.threshold, verdict, why)
     return list(best.values())
+
+
+def _standing(matches: list[Match], threshold: float) -> Literal["duplicate", "review", "new"]:
+    if any(match.duplicate for match in matches):
+        return "duplicate"
+    close = any(m.verdict is None and m.score >= threshold - REVIEW_BAND for m in matches)
+    return "review" if close else "new"

@@ -2,13 +2,12 @@
 
 import logging
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeVar
 
 from dedup.databases import copy_database, explained, open_database
 from dedup.devices import Device, choose_device
@@ -26,21 +25,46 @@ from dedup_indexer.writer import Encode, Writer
 
 log = logging.getLogger("dedup")
 
+T = TypeVar("T")
+
 TEXTS_AT_ONCE = 16_384
 
 
-@dataclass(frozen=True)
+class _OutdatedError(Exception):
+    """The stored texts or vectors are an older version's."""
+
+
 class View:
-    """The index at one moment."""
+    """The index at one moment. Each part is loaded on first use, so `status` needs no model."""
 
-    reader: Reader
-    model: Model
-    verdicts: Verdicts
+    def __init__(self, store: "Store", reader: Reader, may_retry: bool) -> None:
+        self.reader = reader
+        self._store = store
+        self._may_retry = may_retry
 
+    @cached_property
+    def verdicts(self) -> Verdicts:
+        return self._store.verdicts(self.reader)
 
-@dataclass(frozen=True)
-class SearchView(View):
-    vectors: Snapshot
+    @cached_property
+    def model(self) -> Model:
+        stamp = self.reader.model()
+        model = self._store._model_for(stamp, may_move=False)
+        if not stamp or stamp.hash != model.hash:
+            log.info(f"The bundled model has changed. Encoding {self._store.name} again.")
+            raise _OutdatedError
+        if self.reader.normalisation() != normalisation_version():
+            raise _OutdatedError
+        return model
+
+    @cached_property
+    def vectors(self) -> Snapshot:
+        stamp, store = _stamp(self.model), self._store
+        return store._recall.snapshot(self.reader, stamp, store.device, self._may_retry)
+
+    def renew_cache(self) -> None:
+        if stamp := self.reader.model():
+            self._store._recall.renew(self.reader, stamp, self._may_retry)
 
 
 class Store:
@@ -73,71 +97,52 @@ class Store:
         name = Path(os.path.relpath(path, folder)) if path.anchor == folder.anchor else path
         return name.as_posix().encode(errors="backslashreplace").decode()
 
-    @contextmanager
-    def reading(self) -> Iterator[Reader]:
-        """For work that needs no model."""
-        with explained(), self._database.read() as reader:
-            yield reader
+    def read(self, work: Callable[[View], T]) -> T:
+        """Run `work` on one snapshot.
 
-    @contextmanager
-    def writing(self) -> Iterator[Writer]:
-        """For work that needs no model."""
-        with explained(), self._database.write() as writer:
-            yield writer
-        self._renew_cache()
-
-    @contextmanager
-    def viewing(self) -> Iterator[View]:
-        while True:
-            with self.reading() as reader:
-                stamp = reader.model()
-                model = self._model_for(stamp, may_move=False)
-                same_model = stamp and model.hash == stamp.hash
-                if same_model and reader.normalisation() == normalisation_version():
-                    yield View(reader, model, self.verdicts(reader))
-                    return
-            if not same_model:
-                log.info(f"The bundled model has changed. Encoding {self.name} again.")
-            with self.encoding(create=False):
-                pass
-
-    @contextmanager
-    def searching(self) -> Iterator[SearchView]:
+        It starts again if the index needs an upgrade first, or a write has overtaken the snapshot.
+        """
         tried = None
         while True:
-            with self.viewing() as view:
-                change, stamp = view.reader.last_change(), _stamp(view.model)
-                try:
-                    vectors = self._recall.snapshot(
-                        view.reader, stamp, self.device, change != tried
-                    )
-                except BehindError:
-                    tried = change
-                    continue
-                yield SearchView(view.reader, view.model, view.verdicts, vectors)
-                return
+            try:
+                with explained(), self._database.read() as reader:
+                    change = reader.last_change()
+                    may_retry, tried = change != tried, change
+                    return work(View(self, reader, may_retry))
+            except BehindError:
+                pass
+            except _OutdatedError:
+                with self.write() as writer:
+                    self.encoder(writer)
 
     @contextmanager
-    def encoding(
-        self, *, create: bool = True, may_move: bool = False, workers: Workers = HERE
-    ) -> Iterator[tuple[Writer, Encode]]:
-        """A write that may add texts. With `may_move`, it may also change the index's model."""
-        if self._asked_for is not None:
+    def write(self, *, create: bool = False, on_cluster: bool = False) -> Iterator[Writer]:
+        """One transaction."""
+        if create and self._asked_for is not None:
             self._load(self._asked_for)  # a wrong name must not leave an empty database behind
         with explained(), self._database.write(create=create) as writer:
-            stamp = writer.model()
-            model = self._model_for(stamp, may_move)
-            encode = partial(self._encode, workers.model(model))
-            other_model = stamp is None or stamp.hash != model.hash
-            if may_move or other_model:
-                writer.set_model(_stamp(model), encode)
-            # With another model, an older dedup may have written here and recorded no rules.
-            if other_model or writer.normalisation() != normalisation_version():
-                writer.set_normalisation(normalisation_version(), normalise, encode)
-            yield writer, encode
+            yield writer
         # What needs a cluster may be too much for one machine, which need never query it.
-        if workers == HERE or self._database.cache.exists():
-            self._renew_cache()
+        if not on_cluster or self._database.cache.exists():
+            # Now, so that the next search need not. The write is safe, whatever fails here.
+            with suppress(DatabaseError):
+                self.read(View.renew_cache)
+
+    def encoder(self, writer: Writer, *, may_move: bool = False, workers: Workers = HERE) -> Encode:
+        """For a write that adds texts. It first brings the stored ones up to date.
+
+        With `may_move`, that may be to another model than the index's.
+        """
+        stamp = writer.model()
+        model = self._model_for(stamp, may_move)
+        encode = partial(self._encode, workers.model(model))
+        other_model = stamp is None or stamp.hash != model.hash
+        if may_move or other_model:
+            writer.set_model(_stamp(model), encode)
+        # With another model, an older dedup may have written here and recorded no rules.
+        if other_model or writer.normalisation() != normalisation_version():
+            writer.set_normalisation(normalisation_version(), normalise, encode)
+        return encode
 
     def verdicts(self, reader: Reader) -> Verdicts:
         """Read again only when they have changed."""
@@ -164,18 +169,6 @@ class Store:
                 self._progress("Encoding", done := done + len(vectors), len(normals))
                 yield vectors
 
-    def _renew_cache(self) -> None:
-        """Now, so that the next search need not. The write is safe, whatever fails here."""
-        tried = None
-        with suppress(DatabaseError):
-            while True:
-                with self.reading() as reader, suppress(BehindError):
-                    change = reader.last_change()
-                    may_retry, tried = change != tried, change
-                    if stamp := reader.model():
-                        self._recall.renew(reader, stamp, may_retry)
-                    return
-
     def _model_for(self, stamp: ModelStamp | None, may_move: bool) -> Model:
         if self._asked_for is not None or stamp is None:
             model = self._load(self._asked_for)
@@ -186,17 +179,18 @@ class Store:
         if stamp.location != model.location:
             raise ModelError(
                 f"{self.name} was made with the model {stamp.location}, not {model.location}. "
-                "Leave out --model, or move the index with `dedup index --model`."
+                "Leave out `model=`, or move the index with `Index(model=...).index_files()`."
             )
         if stamp.location != BUNDLED_NAME:
             raise ModelError(
                 f"The model at {stamp.location} has changed since {self.name} was made. "
-                f"Encode the index again with `dedup index --model {stamp.location}`."
+                f"Encode the index again with `Index(model='{stamp.location}').index_files()`."
             )
         if self._database.is_shared:  # where others may still run the older version
             raise ModelError(
                 f"{self.name} was made with the bundled model of another version of dedup. Upgrade "
-                f"every machine that uses it, and then run `dedup index --model {BUNDLED_NAME}`."
+                "every machine that uses it, and then run "
+                f"`Index(model={BUNDLED_NAME!r}).index_files()`."
             )
         return model
 
@@ -206,8 +200,8 @@ class Store:
                 self._model = load_model(stamp.location, self.device)
             except ModelError as error:
                 raise ModelError(
-                    f"{self.name} needs its model. {error} If it has moved, name it with --model. "
-                    f"To go on without it, run `dedup index --model {BUNDLED_NAME}`."
+                    f"{self.name} needs its model. {error} If it has moved, name it with `model=`. "
+                    f"To go on without it, run `Index(model={BUNDLED_NAME!r}).index_files()`."
                 ) from error
         return self._model
 

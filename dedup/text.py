@@ -72,10 +72,6 @@ def is_foreign(text: str) -> bool:
     return latin / 6 + len(letters) - latin > len(_CHINESE.findall(text))
 
 
-def without_spaces(texts: Iterable[str]) -> list[str]:
-    return [text.replace(" ", "") for text in texts]
-
-
 def is_blank(text: str) -> bool:
     return not text or _INVISIBLE.fullmatch(text) is not None
 

@@ -5,24 +5,24 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from dedup.verdicts import Verdicts
+from dedup.graph import components
+from dedup.verdicts import Key, Verdicts
 from dedup_indexer.records import Ids
 
 
 class Ties:
-    def __init__(self, keys: Sequence[str], verdicts: Verdicts) -> None:
+    def __init__(self, keys: Sequence[Key], verdicts: Verdicts) -> None:
         judged = {key: text for text, key in enumerate(keys) if verdicts.concern(key)}
-        leaders: dict[str, int] = {}  # the first text of those that "same" verdicts connect
-        rivals = []
-        for key, text in judged.items():
-            waiting = [key]
-            while waiting:
-                if (other := waiting.pop()) not in leaders:
-                    leaders[other] = text
-                    waiting += verdicts.partners(other, "same")
-            others = (judged.get(other, text) for other in verdicts.partners(key, "different"))
-            rivals += [(text, other) for other in others if other < text]
-        followers = [(text, leaders[key]) for key, text in judged.items() if leaders[key] < text]
+        linked = components(judged, lambda key: verdicts.partners(key, "same"))
+        followers = sorted(
+            (judged[key], judged[first]) for first, *rest in linked for key in rest if key in judged
+        )
+        rivals = [
+            (text, judged[other])
+            for key, text in judged.items()
+            for other in verdicts.partners(key, "different")
+            if judged.get(other, text) < text
+        ]
         self._followers, self._rivals = (
             np.array(ties, np.int64).reshape(-1, 2) for ties in (followers, rivals)
         )

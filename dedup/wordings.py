@@ -9,7 +9,7 @@ import numpy as np
 from dedup.model.model import Model
 from dedup.progress import Progress
 from dedup.store import View
-from dedup.verdicts import Verdicts, normal_of
+from dedup.verdicts import Key, Verdicts
 from dedup_indexer.partition import Fetch
 from dedup_indexer.records import Record, Row
 
@@ -19,7 +19,7 @@ class Wordings:
     """Earliest first. A wording is a normalised text, or a spelling that a verdict singles out."""
 
     records: Sequence[Record]
-    keys: list[str]
+    keys: list[Key]
     places: list[list[int]]  # of each wording's records
     vectors: Fetch  # of the wordings with the given numbers
 
@@ -28,7 +28,7 @@ class Wordings:
         """The vectors stay in the database, so they can be had only while the view is open."""
         records: list[Record] = []
         text_ids = []
-        places: dict[str, list[int]] = {}
+        places: dict[Key, list[int]] = {}
         key_of = view.verdicts.key
         for text_id, normal, record in view.reader.all_records():
             places.setdefault(key_of(record.text, normal), []).append(len(records))
@@ -48,10 +48,10 @@ class Wordings:
             Record(place, row.text, source, row.line, row.sheet, row.entry, row.answer)
             for place, row in enumerate(rows)
         ]
-        places: dict[str, list[int]] = {}
+        places: dict[Key, list[int]] = {}
         for place, row in enumerate(rows):
             places.setdefault(verdicts.key(row.text, row.normal), []).append(place)
-        vectors = model.matcher.encode(list(map(normal_of, places)), progress)
+        vectors = model.matcher.encode([key.normal for key in places], progress)
         return cls(records, list(places), list(places.values()), lambda numbers: vectors[numbers])
 
     def only(self, places: dict[int, list[int]]) -> "Wordings":

@@ -1,6 +1,5 @@
 """A student with random weights, for a run that does not go on from a trained one."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
@@ -14,10 +13,9 @@ from dedup.model.config import NetworkConfig
 from dedup.model.folder import ModelFiles
 from dedup.model.lexicon import Floats, Lexicon
 from dedup.model.network import Network
-from dedup.model.vocabulary import LONGEST_WORD, UNKNOWN_ROWS, Vocabulary
+from dedup.model.vocabulary import UNKNOWN_ROWS, Vocabulary, common_words
 from dedup.training.export import export_graphs, export_weights
 from dedup.training.objective import FIRST_LINES
-from dedup.words import cut
 
 NETWORK = NetworkConfig(
     width=160, dropout=0, lexical_weight=0.25, comparison_blocks=1, contrasts=False
@@ -58,10 +56,7 @@ def _vocabulary(texts: Sequence[str]) -> Vocabulary:
     # In brackets, a letter is not mistaken for the syllable that it spells.
     sounds = [lazy_pinyin(c, errors=lambda other: f"({other})")[0] for c in characters]
     alike = [first_with_sound.setdefault(s, c) for s, c in zip(sounds, characters, strict=True)]
-    uses = Counter(word for text in texts for word in cut(text) if 1 < len(word) <= LONGEST_WORD)
-    return Vocabulary(
-        characters, "".join(alike), [word for word, _ in uses.most_common(WORD_COUNT)]
-    )
+    return Vocabulary(characters, "".join(alike), common_words(texts, 1)[:WORD_COUNT])
 
 
 def _on_principal_axes(vectors: torch.Tensor, size: int) -> torch.Tensor:

@@ -19,7 +19,6 @@ from dedup.model.loading import network_matcher
 from dedup.model.network import Text
 from dedup.model.torch_engine import load_network
 from dedup.pairs import LabelledPair
-from dedup.text import without_spaces
 from dedup.training.course import Course
 from dedup.training.lessons import Batch
 from dedup.training.objective import Objective, retrieval_loss
@@ -45,7 +44,7 @@ class Targets:
     @cached_property
     def pairs(self) -> list[list[str]]:
         """The longer text first, so that both sides need little padding."""
-        return [sorted(without_spaces(pair[:2]), key=len, reverse=True) for pair in self.examples]
+        return [sorted(pair[:2], key=len, reverse=True) for pair in self.examples]
 
     @cached_property
     def lengths(self) -> NDArray[np.int64]:

@@ -1,5 +1,6 @@
 """The commands, as processes."""
 
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -7,7 +8,9 @@ from pathlib import Path
 import pytest
 from rich.cells import cell_len
 
-from tests.conftest import EXAMPLES, run, run_json, write
+import dedup
+from dedup_cli.terminal import for_commands
+from tests.conftest import EXAMPLES, run, run_json, sql, write
 
 
 def test_the_json_of_the_main_path(corpus):
@@ -68,6 +71,30 @@ def test_a_mistake_gets_a_message_and_changes_nothing(arguments, message):
     done = run(*arguments, status=1)
     assert message in done.stderr
     assert (done.stdout, list(Path().iterdir())) == ("", [])
+
+
+def test_the_library_names_its_arguments_and_the_commands_their_options(index):
+    unclear = write("a.csv", "问题,标准问", "怎么退款,如何退款")
+    with pytest.raises(dedup.InputError, match=r"with `Layout\.columns`"):
+        index.index_files(unclear)
+    assert "with --column." in run("index", unclear, status=1).stderr
+    index.add(["怎么退款"])
+    assert "with --force." in run("find-duplicates", "-o", unclear, status=1).stderr
+    sql("dedup.db", "UPDATE dedup_settings SET value = 'gone' WHERE key = 'model_location'")
+    assert "`dedup index --model bundled`" in run("query", "问", status=1).stderr
+
+
+def test_the_library_names_no_option_and_the_commands_use_only_its_public_names():
+    root = EXAMPLES.parent
+    library = "".join(
+        p.read_text("utf-8") for f in ("dedup", "indexer") for p in (root / f).rglob("*.py")
+    )
+    assert set(re.findall(r"(?<=\s)--[a-z-]+", library)) == {"--help", "--head"}  # Ray's
+    assert not re.search(r"`(Layout\.|Index[.(]|\w+=)", for_commands(library))
+    commands = "".join(path.read_text("utf-8") for path in (root / "cli").rglob("*.py"))
+    assert not re.search(r"(from|import) dedup(\.|_indexer)", commands)
+    assert {"Index", "train", "__version__"} <= set(dir(dedup))
+    assert run("--version").stdout.strip() == dedup.__version__
 
 
 def test_check_can_fail_on_a_duplicate(index):

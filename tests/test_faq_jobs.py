@@ -88,7 +88,7 @@ def test_one_question_with_two_answers_is_a_conflict(index):
 @on_both_databases
 def test_conflicts_need_entries(index):
     index.add([REFUND, REFUND])
-    with pytest.raises(InputError, match="--entry-column"):
+    with pytest.raises(InputError, match="entry_column"):
         index.conflicts()
 
 
@@ -184,7 +184,7 @@ def test_cleaning_never_overwrites_its_input_and_other_files_only_when_told():
         with pytest.raises(InputError, match="also the input"):
             dedup.clean(file, output, overwrite=True)
     write("old.csv", "旧")
-    with pytest.raises(InputError, match="--force"):
+    with pytest.raises(InputError, match="overwrite=True"):
         dedup.clean(file, "old.csv")
     assert dedup.clean(file, "old.csv", overwrite=True).kept == 1
 
@@ -229,3 +229,10 @@ def test_a_report_that_fails_leaves_the_old_one_whole():
             "out.xlsx", dedup.Score, [dedup.Score("长" * 40_000, "b", 1)], overwrite=True
         )
     assert [path.read_text("utf-8") for path in Path().iterdir()] == ["旧\n"]
+
+
+def test_status_counts_the_entries_that_conflicts_finds(index):
+    rows = "怎么退款,找客服", "如何退款,自己点", "怎么退款,找客服"
+    index.index_files(write("qa.csv", "问题,答案", *rows))
+    (conflict,) = index.conflicts()
+    assert index.status().entries == len(conflict.entries) == 2

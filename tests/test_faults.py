@@ -7,13 +7,15 @@ import os
 import random
 import shutil
 import signal
+import sqlite3
 import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, contextmanager
 from pathlib import Path
 
+import psycopg
 import pytest
 
 import dedup
@@ -29,17 +31,58 @@ COMMAND = [sys.executable, "-m", "dedup_cli"]
 def start(*arguments):
     return subprocess.Popen(
         [*COMMAND, *map(str, arguments)],
+        stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.PIPE,
         text=True,
     )
 
 
-def kill_at_random(rng, arguments, start_up, whole):
-    """Mostly after its imports, where the work is."""
+def stop_when(process, is_writing):
+    """Lets it run a moment at a time, and leaves it stopped inside its write."""
+    while True:
+        process.send_signal(signal.SIGSTOP)
+        _, status = os.waitpid(process.pid, os.WUNTRACED)
+        assert os.WIFSTOPPED(status), "it ended before it was seen to write"
+        if is_writing():
+            return
+        process.send_signal(signal.SIGCONT)
+        time.sleep(0.002)
+
+
+def kill_while_writing(arguments, is_writing, delay):
+    """With a delay, the kill may also land on the commit or after it."""
     with start(*arguments) as process:
-        time.sleep(rng.uniform(0.8 * start_up, 1.05 * whole))
+        stop_when(process, is_writing)
+        if delay:
+            process.send_signal(signal.SIGCONT)
+            time.sleep(delay)
         process.kill()
+
+
+@contextmanager
+def write_lock_probe(db):
+    """Gives a function that says whether some process is inside a write."""
+    if "://" in db:
+        with psycopg.connect(db, autocommit=True) as connection:
+            held = (
+                "SELECT 1 FROM pg_locks JOIN pg_database d ON d.oid = database"
+                " WHERE locktype = 'advisory' AND datname = current_database()"
+            )
+            yield lambda: bool(connection.execute(held).fetchone())
+        return
+
+    with closing(sqlite3.connect(db, timeout=0, isolation_level=None)) as connection:
+
+        def is_locked():
+            try:
+                connection.executescript("BEGIN IMMEDIATE; ROLLBACK")
+            except sqlite3.OperationalError:
+                return True
+            return False
+
+        connection.execute("PRAGMA journal_mode = WAL")
+        yield is_locked
 
 
 def timed(*arguments):
@@ -90,9 +133,11 @@ def test_a_killed_command_leaves_the_state_before_or_after(db, job, many, reques
     for attempt in range(KILLS):
         target = fresh(attempt)
         assert state(target, probes) == before
-        kill_at_random(rng, [*arguments, "--db", target], start_up, whole)
+        delay = attempt and rng.uniform(0, max(whole - start_up, 0.05))
+        with write_lock_probe(target) as is_writing:
+            kill_while_writing([*arguments, "--db", target], is_writing, delay)
         left = state(target, probes)
-        assert left in (before, after)
+        assert left in ((before, after) if delay else (before,))
         print(f"killed {job}: {'before' if left == before else 'after'}")
         if left == before or job != "remove":
             run(*arguments, "--db", target)
@@ -102,30 +147,41 @@ def test_a_killed_command_leaves_the_state_before_or_after(db, job, many, reques
 def test_a_killed_clean_leaves_no_output_or_the_whole_one(many):
     arguments = ["clean", write("log.txt", *many[:600] * 8), "--output", "clean.csv"]
     outputs = [Path("clean.removed.csv"), Path("clean.csv")]
-    start_up, whole = timed("score", "甲", "乙"), timed(*arguments)
+    run(*arguments)
     expected, rng = [path.read_bytes() for path in outputs], random.Random(0)
-    for _ in range(KILLS):
+    for attempt in range(KILLS):
         for path in outputs:
             path.unlink()
-        kill_at_random(rng, arguments, start_up, whole)
+        delay = attempt and rng.uniform(0, 0.05)
+        kill_while_writing(arguments, lambda: any(Path().glob(".*partial*")), delay)
         left = [path.read_bytes() for path in outputs if path.exists()]
-        assert left in ([], expected)
-        print(f"killed clean: {'after' if left else 'before'}")
-        if not left:
-            run(*arguments)
+        assert left in (([], expected[:1], expected) if delay else ([],))
+        print(f"killed clean: {'after' if left == expected else 'before'}")
+        if left != expected:
+            run(*arguments, "--force")
         assert [path.read_bytes() for path in outputs] == expected
         assert not list(Path().glob(".*partial*"))
 
 
-@pytest.mark.parametrize("share", [0.2, 0.4, 0.6, 0.8])
-def test_ctrl_c_leaves_no_traceback(many, share):
-    file = write("faq.txt", *many * 3)
-    whole = timed("index", file, "--db", "whole.db")
-    with start("index", file) as process:
-        time.sleep(share * whole)
+@pytest.mark.parametrize("module", ["typer", "numpy", "onnxruntime", "sqlalchemy"])
+def test_ctrl_c_while_a_library_loads_is_quiet(module, monkeypatch):
+    monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
+    with start("index", "-") as process:  # it cannot end, since its input stays open
+        next(line for line in process.stderr if module in line)
         process.send_signal(signal.SIGINT)
+        assert [line for line in process.stderr if not line.startswith("import time:")] == []
+    assert process.returncode == 130
+
+
+def test_ctrl_c_inside_a_write_is_quiet_and_undoes_it(index, many):
+    index.add(["怎么退款"])
+    file = write("faq.txt", *(opening + text for opening in "那请你" for text in many))
+    with write_lock_probe("dedup.db") as is_writing, start("index", file) as process:
+        stop_when(process, is_writing)
+        process.send_signal(signal.SIGINT)
+        process.send_signal(signal.SIGCONT)
         assert process.stderr.read() == ""
-    assert process.returncode in (130, -signal.SIGINT, 0)
+    assert (process.returncode, index.status().records) == (130, 1)
 
 
 WRITER = """

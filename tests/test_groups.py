@@ -10,7 +10,7 @@ import dedup
 from dedup import InputError, keepers
 from dedup.progress import silent
 from dedup.text import normalise
-from dedup.verdicts import Verdicts
+from dedup.verdicts import Key, Verdicts
 from dedup_indexer.neighbours import Neighbours
 from tests.conftest import on_both_databases, texts_of, write
 
@@ -82,7 +82,9 @@ def test_grouping_in_blocks_matches_a_plain_loop(
     same = [(i, i + 50) for i in range(0, 40, 3)] * judged
     different = [tuple(pair) for pair in np.argwhere(np.triu(cosines > 0.8, 1))[::4]] * judged
     stored = [(texts[i], texts[j], (i, j) in same) for i, j in same + different]
-    turns = keepers.Turns(texts, vectors.__getitem__, model.remembering(), threshold)
+    turns = keepers.Turns(
+        [Key(text, "") for text in texts], vectors.__getitem__, model.remembering(), threshold
+    )
     empty = Neighbours.exact(vectors.shape[1])
     found, scores, *_ = keepers.choose_keepers(turns, empty, Verdicts(stored), silent)
     assert found.tolist() == plain_keepers(texts, cosines, model, threshold, same, different)

@@ -9,7 +9,7 @@ import pytest
 import dedup
 from dedup import InputError, Layout, sources
 from dedup.databases import open_database
-from dedup.files.questions import read_on
+from dedup.sources import read_on
 from tests.conftest import on_both_databases, sql, write
 
 LINES = [
@@ -45,7 +45,7 @@ def test_any_history_gives_what_whole_readings_give(seed, db, index, monkeypatch
     chance, text, layout, resumed = random.Random(seed), "", LAYOUTS[seed], []
 
     def noting(*arguments):
-        resumed.append((reading := read_on(*arguments)).resumed)
+        resumed.append((reading := read_on(*arguments))[2])
         return reading
 
     monkeypatch.setattr(sources, "read_on", noting)
@@ -80,11 +80,11 @@ def test_any_history_gives_what_whole_readings_give(seed, db, index, monkeypatch
 @pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
 def test_only_the_new_lines_are_read(encoding, ending):
     old = ["", "问题", "怎么修改登录密码", "退款多久到账"]
-    first = read_on(write("log.txt", *old, encoding=encoding, ending=ending), Layout(), None)
+    _, first, _ = read_on(write("log.txt", *old, encoding=encoding, ending=ending), Layout(), None)
     file = write("log.txt", *old, "", "问题", "怎么开票", encoding=encoding, ending=ending)
-    second = read_on(file, Layout(), first.bookmark)
-    assert [(row.text, row.line) for row in second.rows] == [("怎么开票", 7)]
-    assert read_on(file, Layout(), second.bookmark) == ([], second.bookmark, True)
+    rows, second, _ = read_on(file, Layout(), first)
+    assert [(row.text, row.line) for row in rows] == [("怎么开票", 7)]
+    assert read_on(file, Layout(), second) == ([], second, True)
 
 
 def test_a_last_line_that_was_still_being_written_is_read_again(index):

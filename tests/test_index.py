@@ -69,7 +69,7 @@ def test_removing_a_source_may_empty_the_index(index):
 def test_losing_most_of_a_source_needs_replace_and_undoes_the_whole_call(index):
     index.index_files(write("faq.txt", "怎么退款", "怎么开票", "怎么注销"))
     files = write("new.txt", "怎么充值"), write("faq.txt", "怎么退款")
-    with pytest.raises(InputError, match=r"2 of the 3 .*--replace"):
+    with pytest.raises(InputError, match=r"2 of the 3 .*replace=True"):
         index.index_files(*files)
     assert index.status().sources == {"faq.txt": 3}
     assert index.index_files(*files, replace=True).records == 2
@@ -152,7 +152,7 @@ def test_only_indexing_moves_an_index_to_another_model(db, index, corpus):
     with dedup.Index(db) as reopened, pytest.raises(ModelError, match="has changed"):
         reopened.query("问")
     shutil.rmtree("mine")
-    with dedup.Index(db) as reopened, pytest.raises(ModelError, match="--model bundled"):
+    with dedup.Index(db) as reopened, pytest.raises(ModelError, match="model=.bundled"):
         reopened.query("问")
 
 
@@ -164,7 +164,7 @@ def test_after_an_upgrade_of_the_bundled_model_the_index_encodes_again(db, corpu
     sql(db, "UPDATE dedup_settings SET value = 'bundled' WHERE key = 'model_location'")
     with dedup.Index(db) as upgraded:
         if db != "dedup.db":  # on a shared server, only when asked
-            with pytest.raises(ModelError, match="dedup index --model bundled"):
+            with pytest.raises(ModelError, match="model=.bundled"):
                 upgraded.add(["怎么退款"])
             upgraded.index_files()
         assert upgraded.query("怎么改密码", rerank=False) == expected
@@ -192,7 +192,7 @@ def test_a_backup_is_a_whole_index_that_reuses_no_id(index, corpus, to, request)
             index.verdicts(),
         )
         assert copy.add(["怎么开票"]).ids == [len(corpus) + 1]
-    with pytest.raises(dedup.DedupError, match=r"--force|holds an index already"):
+    with pytest.raises(dedup.DedupError, match=r"overwrite=True|holds an index already"):
         index.backup(target)
 
 

@@ -94,7 +94,7 @@ def test_a_folder_is_the_same_model_until_it_changes(saved):
     pooling.write_text(pooling.read_text().replace('"mean"', '"cls"'))
     with (
         dedup.Index() as index,
-        pytest.raises(ModelError, match=r"has changed.*dedup index --model"),
+        pytest.raises(ModelError, match=r"has changed.*index_files"),
     ):
         index.query("password")
 

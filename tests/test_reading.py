@@ -260,9 +260,9 @@ def test_the_only_text_column_is_chosen_and_said(caplog):
     ("lines", "message"),
     [
         ([f"{A},请联系客服", f"{D},在订单页"], f"--column.*\n.*{A}\n.*请联系客服"),
-        (["序号,答案", "1,请联系客服"], "--column"),
-        (["问题,标准问", f"{A},{B}"], "--column"),
-        (["客户原话", A, D], "--header or --no-header"),
+        (["序号,答案", "1,请联系客服"], "Layout.columns"),
+        (["问题,标准问", f"{A},{B}"], "Layout.columns"),
+        (["客户原话", A, D], "Layout.header"),
     ],
 )
 def test_what_is_not_plain_is_asked(lines, message):
@@ -328,7 +328,7 @@ def test_a_first_question_without_a_comma_is_no_title():
 
 
 def test_the_only_text_column_is_not_chosen_if_it_holds_answers():
-    with pytest.raises(InputError, match="--column"):
+    with pytest.raises(InputError, match="Layout.columns"):
         read_texts(write("q.csv", "id,机器人回答详情", "1,请联系客服"))
 
 

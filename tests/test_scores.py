@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import dedup
 from dedup.model.folder import BUNDLED
-from dedup.text import is_blank
+from dedup.text import is_blank, normalise
 
 texts = st.text(
     "怎么改密码退款多久不能到北京上海一二3.8aB+# ?😀𠮷", min_size=1, max_size=30
@@ -61,10 +61,12 @@ def test_symbols_and_unknown_characters_tell_texts_apart(a, b):
     assert dedup.score(a, b) < 0.85
 
 
-@pytest.mark.parametrize("rerank", [True, False])
-def test_the_end_of_a_long_text_counts(rerank):
-    start = PREAMBLE * 50
-    assert dedup.score(start + "怎么退货", start + "发票寄了吗", rerank=rerank) < 1
+def test_the_network_reads_the_end_of_a_long_text(model):
+    a, b = (normalise(PREAMBLE * 50 + end) for end in ("怎么退货", "发票寄了吗"))
+    vectors = model.matcher.encode([a, b])[:, :128]  # the tower's part, without the TF-IDF
+    assert (vectors[0] != vectors[1]).mean() > 0.5
+    itself, other = model.matcher.rerank([a, a], [a, b])
+    assert other < itself - 0.2
 
 
 def test_the_limit_is_2000_characters():

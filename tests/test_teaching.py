@@ -61,7 +61,7 @@ def test_the_command_learns_from_pairs_and_prints_before_and_after():
     assert dedup.score("退款多久到账", "退款多长时间到账", model="我的模型") > 0.7
     assert dedup.score("怎么查看快递", "如何查看快递", model="我的模型") > 0.92
     assert dedup.score("12+5等于几", "12-5等于几", model="我的模型") < 0.7
-    with pytest.raises(InputError, match="--force"):
+    with pytest.raises(InputError, match="overwrite=True"):
         dedup.train([file], "我的模型")
 
 

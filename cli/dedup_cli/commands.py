@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from dedup import DedupError
+from dedup import DedupError, __version__
 from dedup_cli import faq, indexing, searching, serving, terminal, training, verdicts
 
 
@@ -43,9 +43,7 @@ for lesson in (training.train, training.evaluate):
 
 def _show_version(asked: bool) -> None:
     if asked:
-        from importlib.metadata import version
-
-        print(version("qdedup"))
+        print(__version__)
         raise typer.Exit
 
 

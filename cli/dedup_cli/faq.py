@@ -7,8 +7,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 import dedup
-from dedup import Check, Conflict, Layout
-from dedup.defaults import DATABASE, THRESHOLD
+from dedup import Check, Conflict, Layout, defaults
 from dedup_cli import options, views
 from dedup_cli.opening import open_index
 from dedup_cli.output import Output, counted, print_json
@@ -24,7 +23,7 @@ def clean(
     layout: Layout,
     file: File,
     output: Annotated[Path, Option("--output", "-o", help="Where to write the clean table.")],
-    threshold: options.Threshold = THRESHOLD,
+    threshold: options.Threshold = defaults.THRESHOLD,
     keep: options.Keep = "frequent",
     db: options.OptionalDatabase = None,
     model: options.Model = None,
@@ -62,14 +61,14 @@ def clean(
 def check(
     layout: Layout,
     file: File,
-    threshold: options.Threshold = THRESHOLD,
+    threshold: options.Threshold = defaults.THRESHOLD,
     fail_on_duplicate: Annotated[
         bool,
         Option(
             "--fail-on-duplicate", help=f"Exit with {FOUND_DUPLICATES} if there is a duplicate."
         ),
     ] = False,
-    db: options.Database = DATABASE,
+    db: options.Database = defaults.DATABASE,
     model: options.Model = None,
     device: options.Device = "auto",
     as_json: options.Json = False,
@@ -89,8 +88,8 @@ def check(
 
 
 def conflicts(
-    threshold: options.Threshold = THRESHOLD,
-    db: options.Database = DATABASE,
+    threshold: options.Threshold = defaults.THRESHOLD,
+    db: options.Database = defaults.DATABASE,
     model: options.Model = None,
     device: options.Device = "auto",
     as_json: options.Json = False,

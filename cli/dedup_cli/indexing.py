@@ -5,8 +5,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import dedup
-from dedup import Changes, InputError, Layout
-from dedup.defaults import DATABASE
+from dedup import Changes, InputError, Layout, defaults
 from dedup_cli import options
 from dedup_cli.opening import open_index
 from dedup_cli.output import counted, print_json
@@ -19,7 +18,7 @@ def index(
     files: Annotated[
         list[str] | None, Argument(help="Text, CSV, Excel or JSON files. - is standard input.")
     ] = None,
-    db: options.Database = DATABASE,
+    db: options.Database = defaults.DATABASE,
     model: options.Model = None,
     device: options.Device = "auto",
     source: Annotated[str | None, Option(help="A name to use in place of the file's path.")] = None,
@@ -45,7 +44,7 @@ def remove(
     source: Annotated[
         str | None, Option(help="Remove this whole source, or with ids, look only in it.")
     ] = None,
-    db: options.Database = DATABASE,
+    db: options.Database = defaults.DATABASE,
     as_json: options.Json = False,
 ) -> None:
     """Remove records from the index. Your files stay as they are."""
@@ -55,7 +54,9 @@ def remove(
 
 
 def status(
-    db: options.Database = DATABASE, device: options.Device = "auto", as_json: options.Json = False
+    db: options.Database = defaults.DATABASE,
+    device: options.Device = "auto",
+    as_json: options.Json = False,
 ) -> None:
     """Show what the index holds, and how it is searched."""
     with dedup.Index(db, device=device) as opened:
@@ -79,7 +80,7 @@ def status(
 
 def backup(
     to: Annotated[str, Argument(metavar="FILE", help="A new file, or an empty database's URL.")],
-    db: options.Database = DATABASE,
+    db: options.Database = defaults.DATABASE,
     as_json: options.Json = False,
     force: options.Force = False,
 ) -> None:

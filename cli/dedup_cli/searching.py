@@ -7,8 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import dedup
-from dedup import Answer, Group, InputError, Layout, Score
-from dedup.defaults import DATABASE, MATCHES, THRESHOLD
+from dedup import Answer, Group, InputError, Layout, Score, defaults
 from dedup_cli import options, views
 from dedup_cli.opening import open_index
 from dedup_cli.output import Output, counted
@@ -22,10 +21,10 @@ def query(
     layout: Layout,
     text: Annotated[str | None, Argument(help="The question.")] = None,
     file: Annotated[str | None, Option(help="Ask every question in this file.")] = None,
-    k: Annotated[int, Option("-k", help="How many matches to show.")] = MATCHES,
-    threshold: options.Threshold = THRESHOLD,
+    k: Annotated[int, Option("-k", help="How many matches to show.")] = defaults.MATCHES,
+    threshold: options.Threshold = defaults.THRESHOLD,
     rerank: options.Rerank = True,
-    db: options.Database = DATABASE,
+    db: options.Database = defaults.DATABASE,
     model: options.Model = None,
     device: options.Device = "auto",
     as_json: options.Json = False,
@@ -45,7 +44,7 @@ def query(
 
 
 def find_duplicates(
-    threshold: options.Threshold = THRESHOLD,
+    threshold: options.Threshold = defaults.THRESHOLD,
     keep: options.Keep = "frequent",
     against: Annotated[
         str | None, Option(metavar="DB", help="Add this index's nearest entry to each group.")
@@ -57,7 +56,7 @@ def find_duplicates(
         ),
     ] = None,
     ray: options.Ray = None,
-    db: options.Database = DATABASE,
+    db: options.Database = defaults.DATABASE,
     model: options.Model = None,
     device: options.Device = "auto",
     as_json: options.Json = False,
@@ -105,8 +104,8 @@ def score(
         pairs = dedup.read_pairs(file, layout)
     else:
         raise InputError("Give either two questions, or a --file of pairs.")
-    if db is None and model is None and Path(DATABASE).is_file():
-        db = DATABASE  # so that `score` agrees with `query` in the same folder
+    if db is None and model is None and Path(defaults.DATABASE).is_file():
+        db = defaults.DATABASE  # so that `score` agrees with `query` in the same folder
     with progress_bar() as progress:
         if db is None:
             scores = dedup.score_pairs(

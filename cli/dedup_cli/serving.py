@@ -5,8 +5,7 @@ from typing import Annotated
 from typer import Option
 
 import dedup
-from dedup.defaults import DATABASE
-from dedup.errors import needs_extra
+from dedup import defaults, needs_extra
 from dedup_cli import options
 from dedup_cli.terminal import tell
 
@@ -25,7 +24,7 @@ def serve(
     create: Annotated[
         bool, Option("--create", help="Start an empty index if there is none.")
     ] = False,
-    db: options.Database = DATABASE,
+    db: options.Database = defaults.DATABASE,
     model: options.Model = None,
     device: options.Device = "auto",
 ) -> None:

@@ -19,6 +19,18 @@ err = Console(highlight=False, markup=False, emoji=False, soft_wrap=True, stderr
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _PASSWORD = re.compile(r"(\w:/+[^\s:/@]*:)\S+(?=@)|([?&]password=)[^\s&]+")
+_SPELLINGS = {
+    r"Index\(model='?(.*?)'?\)\.index_files\(\)": r"`dedup index --model \1`",
+    r"Index\.index_files\(\)": "`dedup index FILE`",
+    r"Index\.status\(\)": "`dedup status`",
+    r"Index\.verdicts\(\)": "`dedup verdict list`",
+    r"Layout\.header": "--header or --no-header",
+    r"Layout\.(\w+)_column": r"--\1-column",
+    r"Layout\.(\w+?)s?": r"--\1",
+    "overwrite=True": "--force",
+    "(db|dev|model|replace|source|teacher)=(?:True)?": r"--\1",
+    "(device|model)='(.*?)'": r"--\1 \2",
+}
 _WIDEST_PADDING = 50
 
 
@@ -39,8 +51,15 @@ def set_up() -> None:
 
 def tell(message: str, style: str = "") -> None:
     """On standard error."""
-    message = without_passwords(message)
+    message = for_commands(without_passwords(message))
     err.print(Text("\n".join(map(visible, message.split("\n"))), style))
+
+
+def for_commands(message: str) -> str:
+    """The library's messages name its arguments and methods. These are the commands' own."""
+    for pattern, replacement in _SPELLINGS.items():
+        message = re.sub(f"`{pattern}`", replacement, message)
+    return message
 
 
 def without_passwords(message: str) -> str:

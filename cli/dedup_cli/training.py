@@ -7,9 +7,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import dedup
-from dedup import Layout, NetworkConfig
-from dedup.defaults import DATABASE, MISTAKES, PRECISION, THRESHOLD
-from dedup.model.config import Attention, Head, Unit
+from dedup import Attention, Head, Layout, NetworkConfig, Unit, defaults
 from dedup_cli import figure_views, options
 from dedup_cli.output import print_json
 from dedup_cli.terminal import progress_bar, tell
@@ -66,7 +64,7 @@ def train(
         done = dedup.train(
             files or [],
             output,
-            db=db or (None if files else os.environ.get("DEDUP_DB", DATABASE)),
+            db=db or (None if files else os.environ.get("DEDUP_DB", defaults.DATABASE)),
             teacher=teacher,
             dev=dev,
             epochs=epochs,
@@ -94,9 +92,13 @@ def train(
 def evaluate(
     layout: Layout,
     file: Annotated[str, Argument(help="Pairs with labels, or an FAQ's entries.")],
-    threshold: options.Threshold = THRESHOLD,
-    precision: Annotated[float, Option(help="Suggest the threshold that gives this.")] = PRECISION,
-    mistakes: Annotated[int, Option(min=0, help="How many of the worst to list.")] = MISTAKES,
+    threshold: options.Threshold = defaults.THRESHOLD,
+    precision: Annotated[
+        float, Option(help="Suggest the threshold that gives this.")
+    ] = defaults.PRECISION,
+    mistakes: Annotated[
+        int, Option(min=0, help="How many of the worst to list.")
+    ] = defaults.MISTAKES,
     plot: Annotated[
         Path | None, Option(help="Draw precision and recall in this .png, .svg or .pdf file.")
     ] = None,

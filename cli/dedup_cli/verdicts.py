@@ -3,8 +3,7 @@
 import typer
 
 import dedup
-from dedup import Verdict
-from dedup.defaults import DATABASE
+from dedup import Verdict, defaults
 from dedup_cli import options, views
 from dedup_cli.output import Output, counted, print_json
 from dedup_cli.terminal import cell, out, tell
@@ -13,7 +12,9 @@ app = typer.Typer(no_args_is_help=True, help="Record your own decisions on pairs
 
 
 @app.command()
-def same(a: str, b: str, db: options.Database = DATABASE, as_json: options.Json = False) -> None:
+def same(
+    a: str, b: str, db: options.Database = defaults.DATABASE, as_json: options.Json = False
+) -> None:
     """Count two questions as duplicates, whatever their score."""
     with dedup.Index(db) as index:
         _show("Marked", index.set_verdict(a, b, "same"), as_json)
@@ -21,7 +22,7 @@ def same(a: str, b: str, db: options.Database = DATABASE, as_json: options.Json 
 
 @app.command()
 def different(
-    a: str, b: str, db: options.Database = DATABASE, as_json: options.Json = False
+    a: str, b: str, db: options.Database = defaults.DATABASE, as_json: options.Json = False
 ) -> None:
     """Never count two questions as duplicates."""
     with dedup.Index(db) as index:
@@ -29,7 +30,9 @@ def different(
 
 
 @app.command()
-def undo(a: str, b: str, db: options.Database = DATABASE, as_json: options.Json = False) -> None:
+def undo(
+    a: str, b: str, db: options.Database = defaults.DATABASE, as_json: options.Json = False
+) -> None:
     """Forget the verdict on two questions."""
     with dedup.Index(db) as index:
         _show("No longer marked", index.undo_verdict(a, b), as_json)
@@ -37,7 +40,7 @@ def undo(a: str, b: str, db: options.Database = DATABASE, as_json: options.Json 
 
 @app.command("list")
 def list_verdicts(
-    db: options.Database = DATABASE,
+    db: options.Database = defaults.DATABASE,
     as_json: options.Json = False,
     report: options.Report = None,
     force: options.Force = False,

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from importlib.metadata import version
 from math import ceil
 from typing import Any, NamedTuple
 
@@ -10,6 +9,7 @@ import numpy as np
 import ray
 from numpy.typing import NDArray
 
+from dedup import __version__
 from dedup.errors import ModelError
 from dedup.model.folder import ModelFiles
 from dedup.model.lexicon import Floats
@@ -33,7 +33,7 @@ def on_cluster(model: Model, processors: int) -> Model:
     files = (
         ray.put(ModelFiles.read(model_folder(model.location))[0]) if model.matcher.reranks else None
     )
-    parcel = _Parcel(version("qdedup"), model.hash, model.location, files)
+    parcel = _Parcel(__version__, model.hash, model.location, files)
     return replace(model, matcher=_ClusterMatcher(model.matcher, parcel, processors))
 
 
@@ -69,8 +69,10 @@ def _work(parcel: _Parcel, call: str, columns: list[Sequence[str]]) -> Any:
 
 
 def _load(parcel: _Parcel) -> Matcher:
-    if (own := version("qdedup")) != parcel.version:
-        raise ModelError(f"A node has dedup {own}, not {parcel.version}. Install the same on all.")
+    if __version__ != parcel.version:
+        raise ModelError(
+            f"A node has dedup {__version__}, not {parcel.version}. Install the same on all."
+        )
     if parcel.files is not None:
         return network_matcher(ray.get(parcel.files), "cpu")
     model = load_model(parcel.location, "cpu")

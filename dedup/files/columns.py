@@ -69,7 +69,7 @@ def _plain_questions(table: Table, entry: int | None, taken: set[int | None]) ->
                 return candidates
             if candidates:
                 break
-    remedy = "Name it with --column"
+    remedy = "Name it with `Layout.columns`"
     if not table.names and table.grid.delimiter:
         remedy += ", or for one question a line, save the file as .txt without tabs"
     raise table.unclear(f"does not make plain which column holds the questions. {remedy}")

@@ -5,12 +5,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from dedup.entries import Entry, named_entry
 from dedup.files import names
 from dedup.files.formats import File
 from dedup.files.layout import Layout
 from dedup.files.limits import STANDARD_INPUT
 from dedup.files.pairs import labelled_pairs
-from dedup.files.questions import question_sheets
+from dedup.files.questions import questions_in
 from dedup.files.sheets import read_tables
 from dedup.files.table import Table
 from dedup.pairs import LabelledPair
@@ -22,7 +23,7 @@ _ENDS_IN_LABEL = re.compile(r".+[,;].+[,;]\s*(?i:[01是否]|true|false)\s*")
 
 class Phrasing(NamedTuple):
     text: str
-    entry: tuple[str | None, str | None]  # its name and its answer
+    entry: Entry
 
 
 @dataclass
@@ -37,10 +38,10 @@ class Examples:
     def add_questions(self, questions: Iterable[tuple[str, Row | Record]]) -> None:
         for normal, question in questions:
             self.spellings.setdefault(normal, question.text)
-            if question.entry is None:
-                self.texts.append(normal)
+            if entry := named_entry(question):
+                self.phrasings.append(Phrasing(normal, entry))
             else:
-                self.phrasings.append(Phrasing(normal, (question.entry, question.answer)))
+                self.texts.append(normal)
 
     def add_pair(self, pair: LabelledPair, a: str, b: str) -> None:
         self.pairs.append(pair)
@@ -62,8 +63,8 @@ def read_examples(files: Iterable[File], layout: Layout) -> Examples:
                 for pair, a, b in labelled_pairs(table, layout):
                     examples.add_pair(pair, a, b)
                 continue
-            (sheet,) = question_sheets([table], _with_entry_column(table, layout))
-            examples.add_questions((q.normal, q) for row in sheet.rows for q in sheet.accept(row))
+            rows = questions_in([table], _with_entry_column(table, layout))
+            examples.add_questions((row.normal, row) for row in rows)
     return examples
 
 

@@ -7,8 +7,8 @@ from pathlib import Path
 import chardet
 
 from dedup.errors import InputError
-from dedup.files import bookmarks, delimited, objects
-from dedup.files.grid import Grid
+from dedup.files import delimited, objects
+from dedup.files.grid import Grid, Line
 from dedup.files.layout import Layout
 from dedup.files.limits import PARQUET_SIGNATURE, STANDARD_INPUT, WORKBOOK_SIGNATURES, read_bytes
 from dedup.text import is_blank
@@ -25,10 +25,8 @@ def name_of(file: File) -> str:
     return "standard input" if file == STANDARD_INPUT else str(file)
 
 
-def read_grids(
-    file: File, layout: Layout, *, needs_columns: bool = False, since: str | None = None
-) -> list[Grid]:
-    """`since` is the bookmark of an earlier reading."""
+def read_content(file: File, layout: Layout, *, needs_columns: bool = False) -> list[Grid] | str:
+    """A file's grids or, where it has one question a line, its text."""
     name = name_of(file)
     data = read_bytes(file, name)
     if data.startswith(WORKBOOK_SIGNATURES):
@@ -50,7 +48,15 @@ def read_grids(
         return [delimited.read_delimited(text, name, wanted, tabs=False)]
     if suffix == ".tsv" or needs_columns or wanted or delimited.is_tabbed(text):
         return [delimited.read_delimited(text, name, wanted, tabs=True)]
-    return [bookmarks.read_lines(text, layout, since)]
+    return text
+
+
+def as_grids(content: list[Grid] | str) -> list[Grid]:
+    if isinstance(content, str):
+        return [
+            Grid([Line(n, [line]) for n, line in delimited.numbered_lines(content)], plain=True)
+        ]
+    return content
 
 
 def _decode(data: bytes, encoding: str | None, name: str) -> str:
@@ -58,7 +64,7 @@ def _decode(data: bytes, encoding: str | None, name: str) -> str:
         return ""
     not_text = InputError(
         f"{name} is not text in UTF-8, UTF-16, GB18030 or Big5. "
-        "Give a text file or a workbook, or name the encoding with --encoding."
+        "Give a text file or a workbook, or name the encoding with `Layout.encoding`."
     )
     if encoding is None:
         found = chardet.detect(
@@ -75,7 +81,7 @@ def _decode(data: bytes, encoding: str | None, name: str) -> str:
         line = data[: error.start].decode(encoding, "replace").count("\n") + 1
         raise InputError(
             f"{name}, line {line} is not valid {encoding}. "
-            "Save the file as UTF-8, or name its encoding with --encoding."
+            "Save the file as UTF-8, or name its encoding with `Layout.encoding`."
         ) from error
     if len(_BINARY.findall(text, 0, 4096)) > 2:
         raise not_text

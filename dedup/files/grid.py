@@ -30,8 +30,6 @@ class Grid:
     sheet: str | None = None
     keys: list[str] | None = None  # the columns' names, where the format keeps them apart
     plain: bool = False  # one question a line
-    bookmark: str | None = None  # from which a plain file can be read on
-    resumed: bool = False  # it has only the new lines, after the file's first, numbered 0
     delimiter: str | None = None
     hidden: bool = False
 

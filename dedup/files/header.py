@@ -85,5 +85,5 @@ def _looks_like_header(table: Table, place: int) -> bool:
         return False
     raise ColumnError(
         f"{table.place(first.number)} ({', '.join(cells)[:60]}) may be a header or a question. "
-        "Say which with --header or --no-header."
+        "Say which with `Layout.header`."
     )

@@ -79,13 +79,13 @@ def _choose(table: Table, layout: Layout, labelled: bool) -> _Columns:
         # Where the labels are words that we do not know, the error should be about them.
         sides = sides[:2] if labelled and not labels and len(sides) == 3 == table.width else sides
     if len(sides) != 2 or len(named) > 3:
-        raise table.unclear("needs two columns of text. Name them with --column A --column B")
+        raise table.unclear("needs two columns of text. Name them with `Layout.columns`")
     if not labelled:
         return _Columns(sides[0], sides[1], None)
     after = range(max(sides) + 1, table.width)
     labels = named[2:] or [column for column in labels if column not in sides] or list(after)
     if len(labels) != 1:
-        raise table.unclear("needs one column of labels. Name it with a third --column")
+        raise table.unclear("needs one column of labels. Name it third in `Layout.columns`")
     return _Columns(sides[0], sides[1], labels[0])
 
 

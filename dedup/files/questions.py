@@ -4,17 +4,16 @@ import logging
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from dedup.errors import InputError
 from dedup.files import names
 from dedup.files.columns import Columns, choose_columns
-from dedup.files.formats import File, name_of, read_grids
-from dedup.files.grid import Grid, Line, as_text
-from dedup.files.header import find_header
+from dedup.files.formats import File
+from dedup.files.grid import Line, as_text
 from dedup.files.layout import AUTOMATIC, Layout
-from dedup.files.sheets import choose_tables, read_tables
+from dedup.files.sheets import read_tables
 from dedup.files.table import Table
 from dedup.text import accept, check_unicode, is_blank
 from dedup_indexer.records import Row
@@ -48,44 +47,24 @@ class QuestionSheet:
         return [Row(text, accept(text, place), line, *rest) for text in row.phrasings]
 
 
-class Reading(NamedTuple):
-    rows: list[Row]
-    bookmark: str | None
-    resumed: bool  # the rows are only those past the earlier bookmark
-
-
 def read_texts(file: File, layout: Layout = AUTOMATIC) -> list[str]:
     """A file's questions, as it has them."""
     return [row.text for row in read_questions(file, layout)]
 
 
 def read_questions(file: File, layout: Layout = AUTOMATIC) -> list[Row]:
-    return read_on(file, layout, None).rows
+    return questions_in(read_tables(file, layout)[0], layout)
 
 
-def read_on(file: File, layout: Layout, since: str | None) -> Reading:
-    """The questions past an earlier reading's bookmark, if it still holds, or else all."""
-    name, grids = name_of(file), read_grids(file, layout, since=since)
-    if grids and grids[0].resumed:
-        table = find_header(name, grids[0], layout)
-        new = replace(table, rows=[line for line in table.rows if line.number])
-        sheets = [_read_sheet(new, choose_columns(table, layout), layout)]
-    else:
-        sheets = question_sheets(choose_tables(name, grids, layout), layout)
-    rows = [question for sheet in sheets for row in sheet.rows for question in sheet.accept(row)]
-    return Reading(rows, grids[0].bookmark, grids[0].resumed)
-
-
-def read_question_sheets(file: File, layout: Layout) -> tuple[list[QuestionSheet], list[Grid]]:
-    """The sheets that hold questions, and all of the file's grids."""
-    tables, grids = read_tables(file, layout)
-    return question_sheets(tables, layout), grids
+def questions_in(tables: list[Table], layout: Layout) -> list[Row]:
+    sheets = question_sheets(tables, layout)
+    return [question for sheet in sheets for row in sheet.rows for question in sheet.accept(row)]
 
 
 def question_sheets(tables: list[Table], layout: Layout) -> list[QuestionSheet]:
     if "" in layout.split:
-        raise InputError("--split needs the text that parts two phrasings, such as '##'.")
-    sheets = [_read_sheet(table, choose_columns(table, layout), layout) for table in tables]
+        raise InputError("`Layout.split` needs the text that parts two phrasings, such as '##'.")
+    sheets = [read_sheet(table, layout) for table in tables]
     if not any(row.phrasings for sheet in sheets for row in sheet.rows):
         raise InputError(f"{tables[0].file} has no questions in it.")
     for sheet in sheets:
@@ -96,7 +75,8 @@ def question_sheets(tables: list[Table], layout: Layout) -> list[QuestionSheet]:
     return sheets
 
 
-def _read_sheet(table: Table, columns: Columns, layout: Layout) -> QuestionSheet:
+def read_sheet(table: Table, layout: Layout) -> QuestionSheet:
+    columns = choose_columns(table, layout)
     separators = _separators(table, columns, layout)
     is_standard = columns.entry in columns.questions
     # Where no name is repeated, each is a heading for the blank cells under it.

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from dedup.errors import InputError
 from dedup.files import names
-from dedup.files.formats import File, name_of, read_grids
+from dedup.files.formats import File, as_grids, name_of, read_content
 from dedup.files.grid import Grid
 from dedup.files.header import find_header
 from dedup.files.layout import Layout
@@ -19,7 +19,7 @@ def read_tables(
     file: File, layout: Layout, *, needs_columns: bool = False
 ) -> tuple[list[Table], list[Grid]]:
     """The tables to read, and all of the file's grids."""
-    grids = read_grids(file, layout, needs_columns=needs_columns)
+    grids = as_grids(read_content(file, layout, needs_columns=needs_columns))
     return choose_tables(name_of(file), grids, layout), grids
 
 
@@ -39,7 +39,7 @@ def choose_tables(name: str, grids: list[Grid], layout: Layout) -> list[Table]:
     for grid in () if layout.sheets else grids:
         if grid.lines and all(grid is not table.grid for table in tables):
             why = "it is hidden" if grid.hidden else "it names no question column"
-            log.info(f"{name}: skipped sheet {grid.sheet}, as {why}. Read it with --sheet.")
+            log.info(f"{name}: skipped sheet {grid.sheet}, as {why}. Read it with `Layout.sheets`.")
     if not any(table.rows for table in tables):
         raise InputError(f"{name} has no questions in it.")
     return [table for table in tables if table.rows]
@@ -61,7 +61,9 @@ def _wanted_sheets(file: str, grids: list[Grid], wanted: Sequence[str]) -> list[
         return [grid for grid in grids if grid.lines and not grid.hidden]
     sheets = {grid.sheet.strip(): grid for grid in grids if grid.sheet is not None}
     if not sheets:
-        raise InputError(f"{file} is not a workbook, so it has no sheets. Leave out --sheet.")
+        raise InputError(
+            f"{file} is not a workbook, so it has no sheets. Leave out `Layout.sheets`."
+        )
     known = {str(number): grid for number, grid in enumerate(sheets.values(), 1)} | sheets
     for name in wanted:
         if name.strip() not in known:

@@ -32,11 +32,9 @@ def unpack(data: bytes) -> list[tuple[str, bool, Any, Any]] | str:
     except PasswordError:
         return "has a password. Save a copy without one."
     except CalamineError as error:
-        if "Cell limit" in str(error):
-            return "has a cell very far from its table. Delete it, or save the table as CSV."
         return (
-            f"is damaged, has a password, or is not a workbook ({error}). "
-            "Save it again as xlsx or CSV."
+            f"is damaged, has a password or a cell far from the table, or is not a workbook "
+            f"({error}). Save the table again as xlsx or CSV."
         )
 
 

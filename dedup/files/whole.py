@@ -22,7 +22,9 @@ def check_place(path: Path, overwrite: bool, inputs: Iterable[str | os.PathLike[
         if any(Path(each).exists() and path.samefile(each) for each in inputs):
             raise InputError(f"{path} is also the input. Name another file for the output.")
         if not overwrite:
-            raise InputError(f"{path} exists. Name another file, or replace it with --force.")
+            raise InputError(
+                f"{path} exists. Name another file, or replace it with `overwrite=True`."
+            )
 
 
 @contextmanager

@@ -36,7 +36,7 @@ def write_objects(path: Path, objects: Iterable[Any]) -> None:
 
 def _single(sheets: Sequence[Sheet]) -> Sheet:
     if len(sheets) > 1:
-        raise InputError("Several sheets need an .xlsx output. Or choose one with --sheet.")
+        raise InputError("Several sheets need an .xlsx output. Or choose one with `Layout.sheets`.")
     return sheets[0]
 
 

@@ -42,6 +42,9 @@ class ScoreMap:
         return np.array(sorted([*fixed, *self.knots])).T
 
 
+PLAIN_COSINE = ScoreMap(UNRELATED_SCORE, THRESHOLD)
+
+
 @dataclass(frozen=True)
 class Fusion:
     """Joins the reranker's cosine with the tower's.

@@ -10,10 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dedup.model.calibration import Calibration
+from dedup.model.grams import without_spaces
 from dedup.model.lexicon import Floats
 from dedup.model.model import Matcher
 from dedup.progress import Progress, silent
-from dedup.text import is_foreign, without_spaces
+from dedup.text import is_foreign
 
 log = logging.getLogger("dedup")
 
@@ -62,7 +63,7 @@ class ChineseOnly:
             log.warning(
                 "This text is mostly not Chinese. The model knows only Chinese, so it ranks such "
                 "text by spelling and counts only equal lines as duplicates. For English, use "
-                "--model sentence-transformers/all-MiniLM-L6-v2."
+                "`model='sentence-transformers/all-MiniLM-L6-v2'`."
             )
 
 

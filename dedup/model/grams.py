@@ -1,6 +1,6 @@
 """Batches of text as arrays of code points, and hashes of their n-grams."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,9 +8,15 @@ from numpy.typing import NDArray
 Codes = NDArray[np.uint64]
 
 
+def without_spaces(texts: Iterable[str]) -> list[str]:
+    """Spacing must not change a score, so no token or n-gram has any."""
+    return [text.replace(" ", "") for text in texts]
+
+
 def code_points(texts: Sequence[str]) -> Codes:
     """[texts, longest], padded with 0. Normalised text has no NUL."""
-    return np.array(texts, dtype=str).view(np.uint32).reshape(len(texts), -1).astype(np.uint64)
+    spelled = np.array(without_spaces(texts), dtype=str)
+    return spelled.view(np.uint32).reshape(len(texts), -1).astype(np.uint64)
 
 
 def scramble(values: Codes) -> Codes:

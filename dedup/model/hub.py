@@ -82,12 +82,9 @@ def _open(name: str, device: str) -> SentenceTransformer:
                 model_kwargs={"dtype": torch.float32},
             )
         except Exception as error:  # each library under it has errors of its own
-            if "trust_remote_code" in str(error):
-                raise ModelError(
-                    f"The model {name} needs code of its own, and dedup never runs any."
-                ) from error
             cause = error
     raise ModelError(
         f"Cannot load the model {name} from a folder or the hub. Check its name and your "
-        f"connection. ({str(cause).strip().partition(chr(10))[0][:200]})"
+        "connection. dedup never runs a model's own code. "
+        f"({str(cause).strip().partition(chr(10))[0][:200]})"
     ) from cause

@@ -6,10 +6,9 @@ from functools import cache
 from os import PathLike
 from pathlib import Path
 
-from dedup.defaults import THRESHOLD
 from dedup.devices import Device, choose_device
 from dedup.errors import ModelError
-from dedup.model.calibration import UNRELATED_SCORE, Calibration, ScoreMap
+from dedup.model.calibration import PLAIN_COSINE, Calibration
 from dedup.model.chinese_only import ChineseOnly
 from dedup.model.engine import Engine
 from dedup.model.folder import BUNDLED, ModelFiles, ScoreMapFile, holds_model
@@ -22,7 +21,6 @@ ModelName = str | PathLike[str] | None
 BUNDLED_NAME = "bundled"
 
 _HUB_NAME = re.compile(r"[A-Za-z0-9][\w.-]*/[A-Za-z0-9][\w.-]*", re.ASCII)
-_PLAIN_COSINE = ScoreMap(UNRELATED_SCORE, THRESHOLD)
 
 
 def load_model(name: ModelName = None, device: Device = "auto") -> Model:
@@ -77,7 +75,7 @@ def _from_hub(name: str, device: str) -> Model:
     from dedup.model.hub import HubMatcher
 
     matcher = HubMatcher(name, device)
-    return Model(name, matcher.fingerprint(), device, matcher, Calibration.single(_PLAIN_COSINE))
+    return Model(name, matcher.fingerprint(), device, matcher, Calibration.single(PLAIN_COSINE))
 
 
 def _fitted(fitted: ScoreMapFile, folder: Path, device: str) -> Model:

@@ -17,7 +17,6 @@ from dedup.model.lexicon import SKETCH_SIZE, Floats, Lexicon
 from dedup.model.readings import Readings
 from dedup.model.vocabulary import Vocabulary
 from dedup.progress import Progress, silent
-from dedup.text import without_spaces
 
 T = TypeVar("T")
 Rows = NDArray[np.intp]
@@ -44,7 +43,6 @@ class NetworkMatcher:
         return replace(self, readings=Readings())
 
     def encode(self, texts: Sequence[str], progress: Progress = silent) -> NDArray[np.float16]:
-        texts = without_spaces(texts)
         vectors = np.empty((len(texts), self.dimensions), np.float16)
         weight = self.config.lexical_weight
 
@@ -59,7 +57,6 @@ class NetworkMatcher:
         return vectors
 
     def rerank(self, a: Sequence[str], b: Sequence[str], progress: Progress = silent) -> Floats:
-        a, b = without_spaces(a), without_spaces(b)
         # With the longer text first both sides need little padding, and symmetry is exact.
         pairs = [(x, y) if (len(x), x) > (len(y), y) else (y, x) for x, y in zip(a, b, strict=True)]
         characters = np.cumsum([len(x) + len(y) for x, y in pairs])

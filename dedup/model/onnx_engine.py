@@ -54,21 +54,21 @@ class OnnxEngine:
 
     @cached_property
     def _encoder(self) -> Any:
-        return self._open(self._graphs["encoder"])
+        return self._open("encoder")
 
     @cached_property
     def _tower(self) -> Any:
-        return self._open(self._graphs["tower"])
+        return self._open("tower")
 
     @cached_property
     def _reranker(self) -> Any:
-        return self._open(self._graphs["reranker"])
+        return self._open("reranker")
 
-    def _open(self, graph: bytes) -> Any:
+    def _open(self, graph: str) -> Any:
         used = {
             name: onnxruntime.OrtValue.ortvalue_from_numpy(values.astype(np.float32))
             for name, values in self._weights.items()
-            if name.encode() in graph
+            if graph in _graphs_using(name)
         }
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # the cores take whole batches instead
@@ -76,9 +76,19 @@ class OnnxEngine:
         # Its rewriting of rounded graphs would only repeat our conversions.
         options.add_session_config_entry("session.disable_quant_qdq", "1")
         options.add_external_initializers(list(used), list(used.values()))
-        session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+        session = onnxruntime.InferenceSession(
+            self._graphs[graph], options, providers=["CPUExecutionProvider"]
+        )
         session.borrowed = used  # they must live as long as it does
         return session
+
+
+def _graphs_using(weight: str) -> tuple[str, ...]:
+    """ONNX Runtime refuses a weight that a graph does not name."""
+    if weight.startswith("encoder."):
+        return ("encoder",)
+    only_pairs = "classes.", "comparison.token_evidence.", "comparison.contrast_evidence."
+    return ("reranker",) if weight.startswith(only_pairs) else ("tower", "reranker")
 
 
 def _slices(*sides: Tokens) -> Iterator[tuple[slice, list[int]]]:

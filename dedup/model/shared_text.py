@@ -101,7 +101,8 @@ def _contexts(text: str) -> list[str]:
 
 def _pieces(a: str, b: str) -> list[Pair]:
     """Side by side, in lengths that the network can read. Out of step, they only score lower."""
-    count = min(ceil(max(len(a), len(b)) / LONGEST), len(a), len(b))
+    # A piece of two characters has at least one that is no space.
+    count = min(ceil(max(len(a), len(b)) / LONGEST), max(1, min(len(a), len(b)) // 2))
     x, y = (
         [text[len(text) * i // count : len(text) * (i + 1) // count] for i in range(count)]
         for text in (a, b)

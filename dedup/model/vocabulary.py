@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dedup.model.config import Unit
-from dedup.model.grams import code_points, gram_hashes
+from dedup.model.grams import code_points, gram_hashes, without_spaces
 from dedup.words import cut
 
 # [4, texts, longest]: each token's identity, sound, character row and word row. 0 is padding.
@@ -40,10 +40,8 @@ class Vocabulary:
 
     @classmethod
     def fit(cls, texts: Sequence[str], unit: Unit = "characters", minimum: int = 3) -> "Vocabulary":
-        counts = Counter("".join(texts))
-        characters = "".join(sorted(c for c, count in counts.items() if count >= minimum))
-        uses = Counter(word for text in texts for word in cut(text)) if unit == "words" else {}
-        words = [w for w, count in uses.items() if count >= minimum and 1 < len(w) <= LONGEST_WORD]
+        characters = "".join(sorted(common_characters(texts, minimum)))
+        words = common_words(texts, minimum) if unit == "words" else []
         return cls(characters, characters, sorted(words))
 
     @property
@@ -70,7 +68,7 @@ class Vocabulary:
 
     def _tokenise_words(self, texts: Sequence[str]) -> Tokens:
         """One token for each of jieba's words, with the rows of its first character."""
-        cuts = [cut(text) for text in texts]
+        cuts = [cut(text) for text in without_spaces(texts)]
         words = [word for text in cuts for word in text]
         firsts = self.tokenise([word[:LONGEST_WORD] for word in words])[:, :, 0]
         firsts[:2] = [1 + crc32(word.encode()) for word in words]
@@ -78,3 +76,16 @@ class Vocabulary:
         tokens = np.zeros((4, len(texts), lengths.max()), np.int64)
         tokens[:, np.arange(lengths.max()) < lengths[:, None]] = firsts
         return tokens
+
+
+def common_characters(texts: Sequence[str], minimum: int) -> list[str]:
+    uses = Counter("".join(without_spaces(texts)))
+    return [character for character, count in uses.items() if count >= minimum]
+
+
+def common_words(texts: Sequence[str], minimum: int) -> list[str]:
+    """The commonest first."""
+    uses = Counter(
+        w for text in without_spaces(texts) for w in cut(text) if 1 < len(w) <= LONGEST_WORD
+    )
+    return [word for word, count in uses.most_common() if count >= minimum]

@@ -1,6 +1,5 @@
 """Fits a model's vocabulary and IDF to a corpus."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -8,8 +7,7 @@ import numpy as np
 
 from dedup.model.folder import ModelFiles
 from dedup.model.lexicon import Lexicon
-from dedup.model.vocabulary import LONGEST_WORD, Vocabulary
-from dedup.words import cut
+from dedup.model.vocabulary import Vocabulary, common_characters, common_words
 
 FEWEST_USES = 3
 MOST_NEW_WORDS = 5000
@@ -21,11 +19,9 @@ def with_vocabulary_of(files: ModelFiles, texts: Sequence[str]) -> ModelFiles:
     """Each new character and word starts as what stood in for it, so no score changes yet."""
     old = files.vocabulary
     known = {*old.characters, *old.words}
-    uses = Counter("".join(texts))
-    characters = [c for c, count in uses.items() if count >= FEWEST_USES and c not in known]
-    uses = Counter(w for text in texts for w in cut(text) if 1 < len(w) <= LONGEST_WORD)
-    words = [w for w, count in uses.most_common() if count >= FEWEST_USES and w not in known]
-    words = [word for word in words if word.isalpha()][:MOST_NEW_WORDS]
+    characters = [c for c in common_characters(texts, FEWEST_USES) if c not in known]
+    words = [w for w in common_words(texts, FEWEST_USES) if w not in known and w.isalpha()]
+    words = words[:MOST_NEW_WORDS]
     weights = dict(files.weights)
     for name, layer, new in (("characters", 2, characters), ("words", 3, words)):
         if new:

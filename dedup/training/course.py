@@ -10,15 +10,17 @@ import numpy as np
 import safetensors.torch
 
 from dedup.devices import Device, choose_device
-from dedup.entries import Trial, try_search
 from dedup.evaluation import Exam
 from dedup.metrics import auc
+from dedup.model.calibration import PLAIN_COSINE, Calibration
 from dedup.model.folder import ModelFiles, make_folder
 from dedup.model.matcher import NetworkMatcher
+from dedup.model.model import Model
 from dedup.model.network import Network
 from dedup.model.torch_engine import TorchEngine
 from dedup.pairs import LabelledPair
 from dedup.progress import Progress, silent
+from dedup.retrieval import Trial, try_search
 from dedup.training.calibrate import Bands, calibrate
 from dedup.training.export import export_graphs, export_weights
 from dedup.training.lessons import Lesson, plan_batches
@@ -97,7 +99,9 @@ def _mark(matcher: NetworkMatcher, exam: Exam) -> dict[str, float]:
 
 
 def _search(matcher: NetworkMatcher, exam: Exam) -> Trial:
-    return try_search(matcher, exam.queries, exam.corpus, matcher.rerank)
+    # The score map is fitted only afterwards, and any gives the reranker's order.
+    model = Model("", "", "", matcher, Calibration.single(PLAIN_COSINE))
+    return try_search(model, exam.queries, exam.corpus)
 
 
 def _pairs(matcher: NetworkMatcher, exam: Exam) -> list[LabelledPair]:

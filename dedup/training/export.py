@@ -14,7 +14,6 @@ from torch import Tensor, nn
 
 from dedup.model.network import Network, Text
 from dedup.model.vocabulary import Vocabulary
-from dedup.text import without_spaces
 from dedup.training.integers import in_integers
 
 OPSET = 17
@@ -32,7 +31,7 @@ def export_graphs(
     sample = random.Random(0).sample(pairs, min(len(pairs), SAMPLE_PAIRS))
 
     def tokens(texts: Sequence[str]) -> Tensor:
-        cut = [text[:SAMPLE_LENGTH] for text in without_spaces(texts)]
+        cut = [text[:SAMPLE_LENGTH] for text in texts]
         return torch.from_numpy(vocabulary.tokenise(cut, network.config.tokens))
 
     exported, grid = in_integers(network.cpu().eval(), *map(tokens, zip(*sample, strict=True)))

@@ -1,5 +1,6 @@
 """What a network learns from, and in which order."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,9 +10,9 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from dedup.graph import components
 from dedup.model.contrast import contrast_flags
 from dedup.pairs import LabelledPair
-from dedup.text import without_spaces
 
 TOKENS_PER_ROW = 24  # a batch of texts longer than this has fewer rows
 
@@ -25,7 +26,7 @@ class PairLesson:
 
     def __post_init__(self) -> None:
         # The network is symmetric. With the longer text first, both sides need little padding.
-        sides = (sorted(without_spaces(pair[:2]), key=len, reverse=True) for pair in self.pairs)
+        sides = (sorted(pair[:2], key=len, reverse=True) for pair in self.pairs)
         self.pairs = [
             LabelledPair(a, b, p.same) for (a, b), p in zip(sides, self.pairs, strict=True)
         ]
@@ -41,20 +42,13 @@ class PairLesson:
     @cached_property
     def clusters(self) -> NDArray[np.int64]:
         """[pairs, 2]: one number for texts that a chain of duplicates joins."""
-        numbers: dict[str, int] = {}
-        ends = [[numbers.setdefault(text, len(numbers)) for text in p[:2]] for p in self.pairs]
-        parents = list(range(len(numbers)))
-
-        def root(number: int) -> int:
-            while parents[number] != number:
-                parents[number] = parents[parents[number]]
-                number = parents[number]
-            return number
-
-        for (a, b), pair in zip(ends, self.pairs, strict=True):
-            if pair.same:
-                parents[root(a)] = root(b)
-        return np.array([[root(a), root(b)] for a, b in ends])
+        duplicates: dict[str, list[str]] = defaultdict(list)
+        for a, b, same in self.pairs:
+            duplicates[a] += [b] * same
+            duplicates[b] += [a] * same
+        found = components(duplicates, duplicates.__getitem__)
+        numbers = {text: number for number, texts in enumerate(found) for text in texts}
+        return np.array([(numbers[a], numbers[b]) for a, b, _ in self.pairs])
 
 
 @dataclass
@@ -65,9 +59,6 @@ class TeacherLesson:
     vectors: NDArray[np.float32] = field(repr=False)
     passes: float
     weight: float = 1
-
-    def __post_init__(self) -> None:
-        self.texts = without_spaces(self.texts)
 
     @cached_property
     def lengths(self) -> NDArray[np.int64]:

@@ -5,11 +5,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from dedup.defaults import THRESHOLD
-from dedup.entries import neighbours
 from dedup.files.examples import Phrasing
 from dedup.model.model import Matcher, Model
 from dedup.pairs import LabelledPair
 from dedup.progress import Progress
+from dedup.retrieval import neighbours
 
 PARTNERS = 4  # of each label, for each phrasing
 DEPTH = 100

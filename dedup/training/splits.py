@@ -5,10 +5,11 @@ import random
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 
-from dedup import entries
+from dedup import retrieval
 from dedup.errors import InputError
 from dedup.evaluation import Exam
 from dedup.files.examples import Examples, Phrasing
+from dedup.graph import components
 from dedup.pairs import LabelledPair
 
 FEWEST_OF_EACH_LABEL = 10
@@ -21,7 +22,7 @@ def check_enough(examples: Examples) -> None:
     """One kind of labelled example must be enough to learn from, if any is given."""
     labels = Counter(pair.same for pair in set(examples.pairs))
     same, different = labels[True], labels[False]
-    sizes = Counter(phrasing.entry for phrasing in entries.distinct(examples.phrasings))
+    sizes = Counter(phrasing.entry for phrasing in retrieval.distinct(examples.phrasings))
     phrasings = sum(size for size in sizes.values() if size > 1)
     if min(same, different) >= FEWEST_OF_EACH_LABEL or (
         len(sizes) > 1 and phrasings >= FEWEST_PHRASINGS
@@ -40,7 +41,7 @@ def check_enough(examples: Examples) -> None:
 
 
 def hold_out(examples: Examples) -> tuple[Examples, Exam]:
-    phrasings = entries.distinct(examples.phrasings)
+    phrasings = retrieval.distinct(examples.phrasings)
     queries = _held_phrasings(phrasings)
     pairs = _held_pairs(examples.pairs)
     rest = without(examples, {*(q.text for q in queries), *(t for pair in pairs for t in pair[:2])})
@@ -98,16 +99,5 @@ def _families(pairs: list[LabelledPair]) -> Iterator[list[LabelledPair]]:
     for pair in pairs:
         holding[pair.a].append(pair)
         holding[pair.b].append(pair)
-    seen: set[LabelledPair] = set()
-    for first in random.Random(0).sample(pairs, len(pairs)):
-        if first in seen:
-            continue
-        seen.add(first)
-        family = [first]
-        for pair in family:
-            new = dict.fromkeys(
-                p for text in pair[:2] for p in holding.pop(text, ()) if p not in seen
-            )
-            seen.update(new)
-            family += new
-        yield family
+    shuffled = random.Random(0).sample(pairs, len(pairs))
+    return components(shuffled, lambda pair: holding.pop(pair.a, []) + holding.pop(pair.b, []))

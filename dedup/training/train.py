@@ -11,6 +11,7 @@ import numpy as np
 
 from dedup.defaults import THRESHOLD
 from dedup.devices import Device, choose_device
+from dedup.entries import named_entry
 from dedup.errors import InputError, needs_extra
 from dedup.evaluation import Evaluation, Exam, Marks
 from dedup.files.examples import Examples, read_examples
@@ -23,11 +24,12 @@ from dedup.model.loading import ModelName, load_model
 from dedup.model.model import Model
 from dedup.pairs import LabelledPair
 from dedup.progress import Progress, silent
-from dedup.store import Store
+from dedup.store import Store, View
 from dedup.text import normalise
 from dedup.training import splits
 from dedup.training.calibrate import calibrate
 from dedup.training.mining import pairs_from_teacher
+from dedup_indexer.records import ModelStamp
 
 log = logging.getLogger("dedup")
 
@@ -82,7 +84,7 @@ def train(
     tutor = None
     if teacher is not None:
         if fits_map_only:
-            raise InputError("--teacher teaches dedup's own network. Leave out --model.")
+            raise InputError("`teacher=` teaches dedup's own network. Leave out `model=`.")
         tutor = _tutor(teacher, device, examples, None if network else start, progress)
     examples, exam = _part(examples, dev, layout)
     before = exam.sit(start, progress) if exam else None
@@ -103,16 +105,21 @@ def _check(output: Path, epochs: float | None, overwrite: bool) -> None:
         raise InputError(f"Cannot write a model to {output}. Name a new folder.")
     if holds_model(output) and not overwrite:
         raise InputError(
-            f"{output} holds a model. Name another folder, or replace it with --force."
+            f"{output} holds a model. Name another folder, or replace it with `overwrite=True`."
         )
 
 
 def _add_index(examples: Examples, db: File, with_texts: bool) -> ModelName:
     """Returns the index's model."""
-    with closing(Store(db, None, "cpu", silent)) as store, store.reading() as reader:
-        verdicts, stamp = reader.verdicts(), reader.model()
-        records = ((normal, record) for _, normal, record in reader.all_records())
-        examples.add_questions(r for r in records if with_texts or r[1].entry is not None)
+
+    def read(view: View) -> tuple[list[tuple[str, str, bool]], ModelStamp | None]:
+        records = (record for _, _, record in view.reader.all_records())
+        wanted = (record for record in records if with_texts or named_entry(record))
+        examples.add_questions((normalise(record.text), record) for record in wanted)
+        return view.reader.verdicts(), view.reader.model()
+
+    with closing(Store(db, None, "cpu", silent)) as store:
+        verdicts, stamp = store.read(read)
     for a, b, same in verdicts:
         if (pair := LabelledPair(normalise(a), normalise(b), same)).a != pair.b:
             examples.add_pair(pair, a, b)
@@ -161,7 +168,7 @@ def _part(examples: Examples, dev: File | None, layout: Layout) -> tuple[Example
     labelled = examples.pairs or examples.phrasings
     if not (rest.pairs or rest.phrasings if labelled else rest.texts):
         raise InputError(
-            "Every example shares a text with those held out. Give more, or another --dev."
+            "Every example shares a text with those held out. Give more, or another `dev=`."
         )
     counts = len(rest.pairs), len(rest.phrasings), len(rest.texts)
     kinds = zip(counts, ("pairs", "phrasings", "plain texts"), strict=True)

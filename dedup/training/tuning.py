@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from dedup import entries
+from dedup import retrieval
 from dedup.devices import Device
 from dedup.evaluation import Exam
 from dedup.files.examples import Examples
@@ -22,7 +22,7 @@ from dedup.model.network import Network
 from dedup.model.torch_engine import TorchEngine, load_network
 from dedup.model.vocabulary import Vocabulary
 from dedup.progress import Progress
-from dedup.text import is_foreign, without_spaces
+from dedup.text import is_foreign
 from dedup.training.adapting import with_idf_of, with_vocabulary_of
 from dedup.training.course import Course
 from dedup.training.export import export_graphs
@@ -49,21 +49,18 @@ class Tuning:
 
     def run(self, output: Path, epochs: float | None, device: Device) -> None:
         texts = self.examples.all_texts()
-        spelled = without_spaces(texts)
         chinese_only = np.mean(list(map(is_foreign, texts))) < FOREIGN_SHARE
         if (config := self.new_network) is not None:
             lines = FIRST_LINES
-            vocabulary, lexicon = Vocabulary.fit(spelled, config.tokens), Lexicon.fit(spelled)
+            vocabulary, lexicon = Vocabulary.fit(texts, config.tokens), Lexicon.fit(texts)
             torch.manual_seed(0)
             network = Network(config, vocabulary.character_rows, vocabulary.word_rows)
         else:
-            files = with_vocabulary_of(
-                ModelFiles.read(model_folder(self.start.location))[0], spelled
-            )
+            files = with_vocabulary_of(ModelFiles.read(model_folder(self.start.location))[0], texts)
             if self.examples.texts or self.examples.phrasings:
-                files = with_idf_of(files, spelled)
+                files = with_idf_of(files, texts)
             if not (self.examples.pairs or self.examples.phrasings):
-                sample = list(itertools.pairwise(spelled))
+                sample = list(itertools.pairwise(texts))
                 graphs = export_graphs(load_network(files), files.vocabulary, sample)
                 replace(files, graphs=graphs).write(output)
                 return
@@ -76,7 +73,7 @@ class Tuning:
 
     def _course(self, student: NetworkMatcher, epochs: float | None, chinese_only: bool) -> Course:
         sets = [self.examples.pairs]
-        if phrasings := entries.distinct(self.examples.phrasings):
+        if phrasings := retrieval.distinct(self.examples.phrasings):
             sets.append(pairs_from_entries(phrasings, student, self.progress))
         count = sum(map(len, sets))
         batch_size = min(max(count // 50, 16), 192)

@@ -117,10 +117,10 @@ class Database(ABC):
         return True
 
     def _missing(self) -> StoreError:
-        return StoreError(f"There is no index at {self.name}. Make one with `dedup index FILE`.")
+        return StoreError(f"There is no index at {self.name}. Make one with `Index.index_files()`.")
 
     def _not_ours(self) -> StoreError:
-        return StoreError(f"{self.name} is not a dedup index. Name another with --db.")
+        return StoreError(f"{self.name} is not a dedup index. Name another with `db=`.")
 
     # What each kind of database does in its own way.
 

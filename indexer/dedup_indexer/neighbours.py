@@ -50,6 +50,13 @@ class Neighbours:
             return cls.exact(dimensions, on_gpu=True)
         return cls(empty_index(np.arange(count), fetch, dimensions))
 
+    @classmethod
+    def of(cls, vectors: NDArray[Any]) -> "Neighbours":
+        """With these vectors, numbered from 0."""
+        index = cls.suiting(len(vectors), lambda rows: vectors[rows], vectors.shape[1], "cpu")
+        index.add(np.arange(len(vectors)), vectors)
+        return index
+
     def __len__(self) -> int:
         return len(self._ids)
 

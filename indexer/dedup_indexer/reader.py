@@ -85,13 +85,11 @@ class Reader:
     def count_texts(self) -> int:
         return self._count(texts)
 
-    def count_entries(self) -> int:
-        named = select(*records.c["entry", "answer"]).where(records.c.entry.is_not(None))
-        return self._count(named.distinct().subquery())
-
-    def has_entries(self) -> bool:
-        named = records.c.entry.is_not(None) | records.c.answer.is_not(None)
-        return self.connection.scalar(select(records.c.id).where(named).limit(1)) is not None
+    def entry_records(self) -> Iterator[Any]:
+        """The text, entry and answer of each record that has an entry or an answer."""
+        filed = records.c.entry.is_not(None) | records.c.answer.is_not(None)
+        for rows in self.in_blocks(select(*records.c["text", "entry", "answer"]).where(filed)):
+            yield from rows
 
     def records_per_source(self) -> dict[str, int]:
         query = select(sources.c.name, func.count().label("size")).join(records)

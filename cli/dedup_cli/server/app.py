@@ -2,19 +2,21 @@
 
 import json
 import logging
-from importlib.metadata import version
 from pathlib import Path
 
 from fastapi import Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse
 from fastapi.security import HTTPBearer
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 import dedup
 from dedup import DedupError, InputError
 from dedup_cli.server.guard import Guard
 from dedup_cli.server.index_routes import index_routes
+from dedup_cli.server.limits import BODY_BYTES
 from dedup_cli.server.review_routes import review_routes
+from dedup_cli.terminal import for_commands
 
 log = logging.getLogger("dedup")
 
@@ -30,7 +32,7 @@ _TYPES = {
 
 def make_app(index: dedup.Index, review: dedup.Review, token: str | None) -> FastAPI:
     # FastAPI's own documentation pages load scripts from the network.
-    app = FastAPI(title="dedup", version=version("qdedup"), docs_url=None, redoc_url=None)
+    app = FastAPI(title="dedup", version=dedup.__version__, docs_url=None, redoc_url=None)
     documented = [Depends(HTTPBearer(auto_error=False))] if token else []
     for routes in (index_routes(index), review_routes(review)):
         app.include_router(routes, dependencies=documented)
@@ -59,9 +61,12 @@ def make_app(index: dedup.Index, review: dedup.Review, token: str | None) -> Fas
             503, "The index cannot be used now." if request.url.path == "/health" else str(error)
         )
 
+    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=BODY_BYTES)
     app.add_middleware(Guard, token=token)
     return app
 
 
 def _error(status: int, detail: str) -> Response:
-    return Response(json.dumps({"detail": detail}), status, media_type="application/json")
+    return Response(
+        json.dumps({"detail": for_commands(detail)}), status, media_type="application/json"
+    )

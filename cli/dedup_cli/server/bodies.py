@@ -4,14 +4,12 @@ from typing import Annotated, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from dedup.defaults import MATCHES, MAX_LENGTH, PAGE, THRESHOLD
-from dedup.results import Decision
-from dedup.review import Kind
+from dedup import Decision, ReviewKind, defaults
 from dedup_cli.server import limits
 
 T = TypeVar("T")
 Batch = Annotated[list[T], Field(max_length=limits.BATCH)]
-Text = Annotated[str, Field(max_length=2 * MAX_LENGTH)]  # the API has the exact limit
+Text = Annotated[str, Field(max_length=2 * defaults.MAX_LENGTH)]  # the API has the exact limit
 
 
 class _Strict(BaseModel):
@@ -19,11 +17,11 @@ class _Strict(BaseModel):
 
 
 class AtThreshold(_Strict):
-    threshold: float = Field(THRESHOLD, ge=0, le=1)
+    threshold: float = Field(defaults.THRESHOLD, ge=0, le=1)
 
 
 class _Search(AtThreshold):
-    k: int = Field(MATCHES, ge=1, le=limits.MATCHES)
+    k: int = Field(defaults.MATCHES, ge=1, le=limits.MATCHES)
     rerank: bool = True
 
 
@@ -71,7 +69,7 @@ class Choice(_Strict):
 
 class Paging(_Strict):
     offset: int = Field(0, ge=0)
-    limit: int = Field(PAGE, ge=0, le=limits.BATCH)
+    limit: int = Field(defaults.PAGE, ge=0, le=limits.BATCH)
 
 
 class Listing(Paging, AtThreshold):
@@ -79,14 +77,14 @@ class Listing(Paging, AtThreshold):
 
 
 class GroupListing(Listing):
-    members: int = Field(PAGE, ge=1, le=limits.BATCH)
+    members: int = Field(defaults.PAGE, ge=1, le=limits.BATCH)
 
 
 class QueueListing(Listing):
-    kind: Kind = "groups"
+    kind: ReviewKind = "groups"
     least: float = Field(0, ge=0, le=1)
 
 
 class Report(AtThreshold):
-    kind: Kind = "groups"
+    kind: ReviewKind = "groups"
     format: Literal["xlsx", "csv", "jsonl"] = "xlsx"

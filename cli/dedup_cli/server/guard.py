@@ -4,7 +4,6 @@ import re
 import secrets
 
 from starlette.datastructures import Headers, MutableHeaders
-from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -30,14 +29,6 @@ class Guard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        received = 0
-
-        async def receive_within_limit() -> Message:
-            nonlocal received
-            message = await receive()
-            if (received := received + len(message.get("body", b""))) > BODY_BYTES:
-                raise HTTPException(*_TOO_LARGE)
-            return message
 
         async def send_safely(message: Message) -> None:
             if message["type"] == "http.response.start":
@@ -48,7 +39,7 @@ class Guard:
         if refusal := self._refusal(scope["path"], Headers(scope=scope)):
             challenge = {"WWW-Authenticate": "Bearer"} if refusal[0] == 401 else None
             app = JSONResponse({"detail": refusal[1]}, refusal[0], challenge)
-        await app(scope, receive_within_limit, send_safely)
+        await app(scope, receive, send_safely)
 
     def _refusal(self, path: str, headers: Headers) -> tuple[int, str] | None:
         host, public = headers.get("host", ""), _PUBLIC.fullmatch(path)
@@ -64,4 +55,5 @@ class Guard:
             right = secrets.compare_digest(given.encode(), self._token.encode())
             if scheme.lower() != "bearer" or not right:
                 return 401, "Send the token, in the header Authorization: Bearer TOKEN."
+        # Starlette's limit, which also counts a streamed body, would answer this in plain text.
         return _TOO_LARGE if int(headers.get("content-length", 0)) > BODY_BYTES else None

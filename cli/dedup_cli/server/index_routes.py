@@ -5,8 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 
 import dedup
-from dedup import Answer, Changes, InputError, Page, Score, Status, Verdict
-from dedup.devices import processor_threads
+from dedup import Answer, Changes, InputError, Page, Score, Status, Verdict, processor_threads
 from dedup_cli.server import bodies
 from dedup_cli.server.answering import Lane
 
