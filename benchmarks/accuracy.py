@@ -10,9 +10,9 @@ import typer
 
 from benchmarks.data import print_markdown, read_pairs, search_in_intents, search_in_pairs
 from benchmarks.systems import Dedup, MiniLm, Scores, System, TfIdf
-from dedup.defaults import THRESHOLD
-from dedup.metrics import Figures, measure
-from dedup.pairs import LabelledPair
+from dedup.config import THRESHOLD
+from dedup.evaluation.metrics import Figures, measure
+from dedup.files.labelled import LabelledPair
 from dedup.text import normalise
 
 PAIR_SETS = {

@@ -8,13 +8,11 @@ from unittest.mock import patch
 import numpy as np
 
 import dedup
-from dedup.defaults import THRESHOLD
-from dedup.grouping import turn_order
-from dedup.keepers import AS_NEAR, CANDIDATES
-from dedup.progress import silent
+from dedup.config import THRESHOLD, silent
+from dedup.grouping.groups import Wordings, turn_order
+from dedup.grouping.leader import AS_NEAR, CANDIDATES
 from dedup.store import Store, View
-from dedup.wordings import Wordings
-from dedup_indexer import partition
+from dedup_indexer import ann
 
 SAMPLE = 4000
 
@@ -22,7 +20,7 @@ SAMPLE = 4000
 def whole_run(db: Path, groups: Path) -> float:
     """Against a second run with exact search. One missed pair may change later ones too."""
     found = _keepers(groups)
-    with patch.object(partition, "EXACT_UP_TO", 1 << 62), dedup.Index(db, device="cpu") as index:
+    with patch.object(ann, "EXACT_UP_TO", 1 << 62), dedup.Index(db, device="cpu") as index:
         exact = index.find_duplicates()
     return float(np.mean([found.get(m.id) == g.keep.id for g in exact for m in g.duplicates]))
 

@@ -8,10 +8,10 @@ import typer
 import dedup
 from benchmarks.data import print_markdown
 from benchmarks.jobs import MINILM
-from dedup.evaluation import Exam
-from dedup.files.examples import read_examples
-from dedup.model.chinese_only import ChineseOnly
+from dedup.evaluation.evaluate import Exam
+from dedup.files.labelled import read_examples
 from dedup.model.loading import load_model
+from dedup.model.matcher import ChineseOnly
 
 ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
 FITTED = Path("build/quora")

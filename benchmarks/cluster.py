@@ -21,8 +21,8 @@ import ray
 import typer
 
 import dedup
-from dedup.progress import Progress, silent
-from dedup_indexer import partition
+from dedup.config import Progress, silent
+from dedup_indexer import ann
 
 ADDRESS = "127.0.0.1:6379"
 WORKERS = b"ray::IDLE", b"ray::_work", b"ray::_Shard"
@@ -31,7 +31,7 @@ BOOTSTRAP = "ray_bootstrap_config.yaml"  # with this in its home, Ray does not l
 ISOLATED = "unshare --map-root-user --net --pid --fork --kill-child --mount-proc".split()
 
 
-def main(corpus: Path, exact_up_to: int = partition.EXACT_UP_TO) -> None:
+def main(corpus: Path, exact_up_to: int = ann.EXACT_UP_TO) -> None:
     if os.getpid() != 1:
         with tempfile.TemporaryDirectory() as home:
             Path(home, BOOTSTRAP).write_text("cluster_name: test\n")
@@ -43,7 +43,7 @@ def main(corpus: Path, exact_up_to: int = partition.EXACT_UP_TO) -> None:
     if networks != ["lo"] or not (Path.home() / BOOTSTRAP).exists():
         sys.exit("This must run with no network but loopback, and a home of its own.")
     subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
-    partition.EXACT_UP_TO = exact_up_to
+    ann.EXACT_UP_TO = exact_up_to
     print(json.dumps(_measure(corpus.absolute(), Path.home())))
 
 

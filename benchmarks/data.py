@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from dedup.pairs import LabelledPair
+from dedup.files.labelled import LabelledPair
 
 
 class SearchTask(NamedTuple):

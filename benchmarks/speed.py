@@ -15,7 +15,7 @@ from typing import NamedTuple
 import typer
 
 from benchmarks.data import print_markdown
-from dedup.model.folder import BUNDLED, ModelFiles
+from dedup.model.persistence import BUNDLED, ModelFiles
 
 RIVAL_SIZE, ADDED = 100_000, 1000
 LIBRARIES = (

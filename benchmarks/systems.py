@@ -12,7 +12,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 import dedup
 from benchmarks.jobs import MINILM
-from dedup.pairs import LabelledPair
+from dedup.files.labelled import LabelledPair
 
 Scores = NDArray[Any]
 

@@ -1,5 +1,6 @@
-from . import defaults as defaults
-from .cleaning import clean as clean
+from . import config as config
+from .config import Keep as Keep
+from .config import Progress as Progress
 from .devices import Device as Device
 from .devices import processor_threads as processor_threads
 from .errors import DatabaseError as DatabaseError
@@ -7,19 +8,22 @@ from .errors import DedupError as DedupError
 from .errors import InputError as InputError
 from .errors import ModelError as ModelError
 from .errors import needs_extra as needs_extra
-from .evaluation import Evaluation as Evaluation
-from .evaluation import evaluate as evaluate
+from .evaluation.evaluate import Evaluation as Evaluation
+from .evaluation.evaluate import evaluate as evaluate
+from .faq.clean import clean as clean
+from .faq.review import Bin as Bin
+from .faq.review import Page as Page
+from .faq.review import Review as Review
+from .files.labelled import read_pairs as read_pairs
 from .files.layout import Layout as Layout
-from .files.pairs import read_pairs as read_pairs
 from .files.questions import read_texts as read_texts
-from .files.writing import check_output as check_output
-from .grouping import deduplicate as deduplicate
+from .files.write import check_output as check_output
+from .grouping.groups import deduplicate as deduplicate
 from .index import Index as Index
 from .model.config import Attention as Attention
 from .model.config import Head as Head
 from .model.config import NetworkConfig as NetworkConfig
 from .model.config import Unit as Unit
-from .progress import Progress as Progress
 from .reports import write_report as write_report
 from .results import Answer as Answer
 from .results import Changes as Changes
@@ -36,14 +40,10 @@ from .results import Score as Score
 from .results import Status as Status
 from .results import Verdict as Verdict
 from .results import as_json as as_json
-from .review import Bin as Bin
-from .review import Page as Page
-from .review import Review as Review
-from .scoring import score as score
-from .scoring import score_pairs as score_pairs
-from .settings import Keep as Keep
+from .search import score as score
+from .search import score_pairs as score_pairs
+from .text import mark_differences as mark_differences
 from .training.train import Training as Training
 from .training.train import train as train
-from .words import mark_differences as mark_differences
 
 __version__: str

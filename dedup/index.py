@@ -5,26 +5,34 @@ import os
 from collections.abc import Iterable, Sequence
 from typing import Self
 
-from dedup import judging, sources
-from dedup.conflicts import find_conflicts
-from dedup.defaults import DATABASE, MATCHES, THRESHOLD
+from dedup import ingest
+from dedup.config import (
+    DATABASE,
+    MATCHES,
+    THRESHOLD,
+    Keep,
+    Progress,
+    check_keep,
+    check_texts,
+    check_threshold,
+    silent,
+)
 from dedup.devices import Device
+from dedup.distributed.workers import workers_at
 from dedup.entries import entry_of
+from dedup.faq.conflicts import find_conflicts
+from dedup.faq.review import Review
 from dedup.files.formats import File
 from dedup.files.layout import AUTOMATIC, Layout
 from dedup.files.questions import read_questions
-from dedup.grouping import group_index, rank_groups
+from dedup.grouping.groups import group_index, rank_groups
 from dedup.model.loading import ModelName
-from dedup.progress import Progress, silent
 from dedup.results import Answer, Check, Conflict, Decision, Group, Match, Score, Status, Verdict
-from dedup.review import Review
-from dedup.scoring import score_with
-from dedup.search import Request, check_rows, search
-from dedup.settings import Keep, check_keep, check_texts, check_threshold
+from dedup.search import Request, check_rows, score_with, search
 from dedup.store import Store
 from dedup.text import accept, accept_list
-from dedup.workers import workers_at
-from dedup_indexer.neighbours import kind_of_search
+from dedup.verdicts import choose_wording, set_verdicts, undo_verdicts
+from dedup_indexer.ann import kind_of_search
 from dedup_indexer.reader import Reader
 from dedup_indexer.records import Changes, Row
 from dedup_indexer.schema import FORMAT_VERSION
@@ -64,9 +72,9 @@ class Index:
 
     # Changing it. Each call is one transaction.
 
-    def add(self, texts: Iterable[str], *, source: str = sources.FROM_API) -> Changes:
+    def add(self, texts: Iterable[str], *, source: str = ingest.FROM_API) -> Changes:
         """Append texts. Blank ones are ignored."""
-        sources.check_source_name(source)
+        ingest.check_source_name(source)
         given = accept_list(check_texts(texts))
         with self._store.write(create=True) as writer:
             encode = self._store.encoder(writer)
@@ -88,20 +96,20 @@ class Index:
         "-" is standard input, which only appends. Without `replace`, it refuses to remove
         more than half of a source's records. `ray` is the address of a cluster to encode on.
         """
-        read = sources.read_sources(self._store, files, layout, source)
+        read = ingest.read_sources(self._store, files, layout, source)
         with (
             workers_at(ray) as workers,
             self._store.write(create=bool(files), on_cluster=ray is not None) as writer,
         ):
             encode = self._store.encoder(writer, may_move=True, workers=workers)
             for each in read:
-                sources.write_source(writer, each, encode, replace)
+                ingest.write_source(writer, each, encode, replace)
             return writer.tally()
 
     def remove(self, *ids: int | str, source: str | None = None) -> Changes:
         """Remove records by id, or with no ids, a whole source."""
         with self._store.write() as writer:
-            sources.remove(writer, ids, source, self._store)
+            ingest.remove(writer, ids, source, self._store)
             return writer.tally()
 
     # Asking it
@@ -188,7 +196,7 @@ class Index:
 
     def set_verdicts(self, verdicts: Iterable[Verdict]) -> None:
         with self._store.write() as writer:
-            judging.set_verdicts(writer, self._store.verdicts(writer), verdicts)
+            set_verdicts(writer, self._store.verdicts(writer), verdicts)
 
     def undo_verdict(self, a: str, b: str) -> Verdict:
         """Forget the verdict on two texts, and return it."""
@@ -196,13 +204,13 @@ class Index:
 
     def undo_verdicts(self, pairs: Iterable[tuple[str, str]]) -> list[Verdict]:
         with self._store.write() as writer:
-            return judging.undo_verdicts(writer, self._store.verdicts(writer), list(pairs))
+            return undo_verdicts(writer, self._store.verdicts(writer), list(pairs))
 
     def choose_wording(self, text: str, *, instead_of: Iterable[str] = ()) -> None:
         """Have this wording kept in its group, and withdraw an earlier choice among the others."""
         with self._store.write() as writer:
             self._store.encoder(writer)  # so that the stored texts follow today's normalisation
-            judging.choose_wording(writer, text, check_texts(instead_of))
+            choose_wording(writer, text, check_texts(instead_of))
 
     def review(self) -> Review:
         """Groups and conflicts by page, found in the background. Close it when done."""

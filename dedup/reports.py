@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from dedup.files.formats import File
-from dedup.files.grid import Sheet
-from dedup.files.writing import check_output, write_objects, write_tables
+from dedup.files.table import Sheet
+from dedup.files.write import check_output, write_objects, write_tables
 from dedup.results import Answer, Check, Conflict, Group, Score, Verdict, as_json
 from dedup_indexer.records import Record
 

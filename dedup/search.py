@@ -1,21 +1,25 @@
-"""Retrieve, then rerank: the tower finds the nearest texts, and the reranker orders them."""
+"""Retrieve, then rerank: the tower finds the nearest texts, and the reranker orders them.
+
+Scores of given pairs.
+"""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from dedup.defaults import RERANKED, REVIEW_BAND
+from dedup.config import RERANKED, REVIEW_BAND, Progress, check_matches, check_threshold, silent
+from dedup.devices import Device
 from dedup.entries import named_entry
+from dedup.model.loading import ModelName, load_model
 from dedup.model.model import Model
-from dedup.progress import Progress
-from dedup.results import Check, Match, is_duplicate
-from dedup.settings import check_matches, check_threshold
+from dedup.results import Check, Match, Score, is_duplicate
 from dedup.store import View
-from dedup.verdicts import Key
+from dedup.text import accept
+from dedup.verdicts import Key, Verdicts
 from dedup_indexer.reader import chunks
 from dedup_indexer.records import Record, Row, Vectors
 
@@ -184,3 +188,43 @@ def _standing(matches: list[Match], threshold: float) -> Literal["duplicate", "r
         return "duplicate"
     close = any(m.verdict is None and m.score >= threshold - REVIEW_BAND for m in matches)
     return "review" if close else "new"
+
+
+def score(
+    a: str, b: str, *, rerank: bool = True, model: ModelName = None, device: Device = "auto"
+) -> float:
+    """From 0 to 1, where 1 means identical and 0.85 is the line for "the same question"."""
+    return score_pairs([(a, b)], rerank=rerank, model=model, device=device)[0].score
+
+
+def score_pairs(
+    pairs: Iterable[tuple[str, str]],
+    *,
+    rerank: bool = True,
+    model: ModelName = None,
+    device: Device = "auto",
+    progress: Progress = silent,
+) -> list[Score]:
+    return score_with(load_model(model, device), Verdicts(), pairs, rerank, progress)
+
+
+def score_with(
+    model: Model,
+    verdicts: Verdicts,
+    pairs: Iterable[tuple[str, str]],
+    rerank: bool,
+    progress: Progress,
+) -> list[Score]:
+    given = list(pairs)
+    a = [accept(text, f"The first text of pair {n}") for n, (text, _) in enumerate(given, 1)]
+    b = [accept(text, f"The second text of pair {n}") for n, (_, text) in enumerate(given, 1)]
+    values = model.scores(a, b, progress, rerank).tolist()
+    return [
+        Score(
+            *pair,
+            value,
+            verdicts.between(verdicts.key(pair[0], x), verdicts.key(pair[1], y)),
+            model.reason(x, y, value) if rerank else None,
+        )
+        for pair, x, y, value in zip(given, a, b, values, strict=True)
+    ]

@@ -1,26 +1,33 @@
-"""The database, its FAISS cache and the model that made its vectors, kept in step."""
+"""The database, its FAISS cache and the model that made its vectors, kept in step.
+
+From a path or a URL to the database, and from one database to a copy.
+"""
 
 import logging
 import os
+import re
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Literal, TypeVar
 
-from dedup.databases import copy_database, explained, open_database
+from dedup.config import Progress
 from dedup.devices import Device, choose_device
-from dedup.errors import DatabaseError, ModelError
+from dedup.distributed.workers import HERE, Workers
+from dedup.errors import DatabaseError, ModelError, needs_extra
+from dedup.files.atomic import check_place, whole_files
+from dedup.files.formats import File
 from dedup.model.loading import BUNDLED_NAME, ModelName, load_model
 from dedup.model.model import Model
-from dedup.progress import Progress
 from dedup.text import normalisation_version, normalise
 from dedup.verdicts import Verdicts
-from dedup.workers import HERE, Workers
+from dedup_indexer.database import Database, StoreError
 from dedup_indexer.reader import Change, Reader, chunks
-from dedup_indexer.recall import BehindError, Recall, Snapshot
 from dedup_indexer.records import ModelStamp, Vectors
+from dedup_indexer.sqlite import SqliteDatabase
+from dedup_indexer.vector_index import BehindError, Recall, Snapshot
 from dedup_indexer.writer import Encode, Writer
 
 log = logging.getLogger("dedup")
@@ -212,3 +219,48 @@ class Store:
 
 def _stamp(model: Model) -> ModelStamp:
     return ModelStamp(model.hash, model.location, model.matcher.dimensions)
+
+
+def open_database(db: File) -> Database:
+    url = re.fullmatch(r"\s*([A-Za-z][\w+]+):(/.*)", os.fspath(db), re.DOTALL)
+    if url is None:
+        return SqliteDatabase(Path(db).expanduser())
+    if url[1] == "sqlite" and url[2].startswith("///"):
+        return SqliteDatabase(Path(url[2][3:]))
+    if url[1].partition("+")[0] not in ("postgres", "postgresql"):
+        # Only the scheme: the rest may hold a password.
+        raise DatabaseError(
+            f"Cannot open this {url[1]} URL. Name a file, such as dedup.db, or a postgresql:// URL."
+        )
+    with needs_extra("postgres"), explained():
+        from dedup_indexer.postgres import PostgresDatabase
+
+        return PostgresDatabase(url[0].strip())
+
+
+def copy_database(source: Database, to: File, overwrite: bool) -> None:
+    """On a server, the copy needs a database that has no index."""
+    target = open_database(to)
+    with explained(), closing(target):
+        if not isinstance(target, SqliteDatabase):
+            target.fill_from(source)
+            return
+        inputs = [source.path] if isinstance(source, SqliteDatabase) else []
+        check_place(Path(target.name), overwrite, inputs)
+        # SQLite would play the old file's log into the new one.
+        if Path(f"{target.path}-wal").exists():
+            raise DatabaseError(
+                f"{target.name} is in use. Stop what uses it, or name another file."
+            )
+        with whole_files([target.path]) as (partial,), closing(SqliteDatabase(partial)) as copy:
+            copy.name = target.name
+            copy.fill_from(source)
+        target.cache.unlink(missing_ok=True)
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    try:
+        yield
+    except StoreError as error:
+        raise DatabaseError(str(error)) from None

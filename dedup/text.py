@@ -1,4 +1,7 @@
-"""What counts as the same spelling, and which texts are accepted."""
+"""What counts as the same spelling, and which texts are accepted.
+
+Words, by rjieba: jieba's dictionary and method, in a fifth of its time to load.
+"""
 
 import re
 import unicodedata
@@ -9,7 +12,7 @@ from pathlib import Path
 
 import opencc
 
-from dedup.defaults import MAX_LENGTH
+from dedup.config import MAX_LENGTH
 from dedup.errors import InputError
 from dedup_indexer.records import Row
 
@@ -112,3 +115,18 @@ def check_unicode(text: str, place: str) -> None:
 @cache
 def _simplifier() -> opencc.OpenCC:
     return opencc.OpenCC("t2s")
+
+
+def cut(text: str) -> list[str]:
+    """The words of a text. Joined, they are the text."""
+    import rjieba  # Importing builds the dictionary, which most runs never need.
+
+    return rjieba.cut(text)
+
+
+def mark_differences(text: str, other: str) -> list[tuple[str, bool]]:
+    """Each word of `text`, and whether `other` lacks it."""
+    check_unicode(text + other, "A text")
+    known = normalise(other)
+    words = cut(text)
+    return [(w, any(map(str.isalnum, w)) and normalise(w) not in known) for w in words]

@@ -12,9 +12,9 @@ import torch
 import typer
 
 from dedup.devices import Device, choose_device
-from dedup.files.whole import whole_files
-from dedup.model.folder import BUNDLED, ModelFiles, holds_model
+from dedup.files.atomic import whole_files
 from dedup.model.loading import network_matcher
+from dedup.model.persistence import BUNDLED, ModelFiles, holds_model
 from recipe.corpus import Corpus, DistilledPair, GradedPair, read_distilled
 from recipe.edits import Editor, Example, in_shared_text
 from recipe.grades import read_grades

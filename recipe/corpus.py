@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from dedup.pairs import LabelledPair
+from dedup.files.labelled import LabelledPair
 from dedup.text import normalise
 
 LONGEST = 96

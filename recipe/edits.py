@@ -9,8 +9,8 @@ from itertools import pairwise
 import cn2an
 
 from dedup.model.contrast import NEGATION, OPPOSITE, OPPOSITES
-from dedup.model.numerals import NUMBER
-from dedup.words import cut
+from dedup.model.quantities import NUMBER
+from dedup.text import cut
 from recipe.corpus import LONGEST, DistilledPair, GradedPair
 
 Edit = Callable[[str], str]

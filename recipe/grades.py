@@ -12,7 +12,7 @@ from pathlib import Path
 import typer
 
 import dedup
-from dedup.defaults import THRESHOLD
+from dedup.config import THRESHOLD
 from dedup.model.contrast import middles, shared_start
 from recipe.corpus import Corpus, GradedPair, read_graded, read_rows
 

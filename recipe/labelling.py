@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from dedup.config import silent
+from dedup.evaluation.retrieval import neighbours
 from dedup.model.model import Matcher, tower_cosines
-from dedup.progress import silent
-from dedup.retrieval import neighbours
 from recipe.corpus import DistilledPair, GradedPair
 from recipe.teacher import Teacher
 

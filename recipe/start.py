@@ -10,12 +10,12 @@ from pypinyin import lazy_pinyin
 
 from dedup.model.calibration import Calibration, ScoreMap
 from dedup.model.config import NetworkConfig
-from dedup.model.folder import ModelFiles
-from dedup.model.lexicon import Floats, Lexicon
 from dedup.model.network import Network
-from dedup.model.vocabulary import UNKNOWN_ROWS, Vocabulary, common_words
+from dedup.model.persistence import ModelFiles
+from dedup.model.tfidf import Floats, Lexicon
+from dedup.model.tokenizer import UNKNOWN_ROWS, Vocabulary, common_words
 from dedup.training.export import export_graphs, export_weights
-from dedup.training.objective import FIRST_LINES
+from dedup.training.losses import FIRST_LINES
 
 NETWORK = NetworkConfig(
     width=160, dropout=0, lexical_weight=0.25, comparison_blocks=1, contrasts=False

@@ -12,16 +12,16 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from dedup.devices import Device
-from dedup.evaluation import Exam
+from dedup.evaluation.evaluate import Exam
+from dedup.files.labelled import LabelledPair
 from dedup.model.calibration import Scores
-from dedup.model.folder import ModelFiles
 from dedup.model.loading import network_matcher
 from dedup.model.network import Text
+from dedup.model.persistence import ModelFiles
 from dedup.model.torch_engine import load_network
-from dedup.pairs import LabelledPair
-from dedup.training.course import Course
-from dedup.training.lessons import Batch
-from dedup.training.objective import Objective, retrieval_loss
+from dedup.training.datasets import Batch
+from dedup.training.losses import Objective, retrieval_loss
+from dedup.training.trainer import Course
 from recipe.corpus import DistilledPair, GradedPair
 
 LOGIT_SCALE = 24  # from cosines to the teacher's logits

@@ -15,10 +15,10 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from transformers import AutoModel, AutoTokenizer
 
-from dedup.model.batching import length_batches
-from dedup.model.lexicon import Floats
-from dedup.pairs import LabelledPair
-from dedup.training.precision import fast_precision
+from dedup.files.labelled import LabelledPair
+from dedup.model.tfidf import Floats
+from dedup.model.tokenizer import length_batches
+from dedup.training.optim import fast_precision
 from recipe.corpus import GradedPair
 from recipe.student import ordinal_loss
 

@@ -11,10 +11,10 @@ import pytest
 from hypothesis import settings
 
 import dedup
-from dedup.databases import open_database
 from dedup.devices import choose_device
-from dedup.model.folder import BUNDLED, ModelFiles
 from dedup.model.loading import load_model
+from dedup.model.persistence import BUNDLED, ModelFiles
+from dedup.store import open_database
 from tests.postgres import Server, find_programs
 
 EXAMPLES = Path(__file__).parent.parent / "examples"

@@ -9,7 +9,7 @@ import pytest
 from rich.cells import cell_len
 
 import dedup
-from dedup_cli.terminal import for_commands
+from dedup_cli.console import for_commands
 from tests.conftest import EXAMPLES, run, run_json, sql, write
 
 

@@ -11,7 +11,7 @@ import pytest
 
 import dedup
 from benchmarks.cluster import ISOLATED
-from dedup_indexer.partition import regions
+from dedup_indexer.ann import regions
 from tests.conftest import EXAMPLES, missing, write
 
 

@@ -8,11 +8,10 @@ import torch
 
 import dedup
 from dedup.devices import choose_device
-from dedup.model import matcher as matchers
-from dedup.model.folder import ModelFiles
 from dedup.model.loading import load_model, model_folder
+from dedup.model.matcher import Readings
 from dedup.model.model import tower_cosines
-from dedup.model.readings import Readings
+from dedup.model.persistence import ModelFiles
 from dedup.model.torch_engine import TorchEngine, load_network
 from dedup.text import normalise
 from tests.conftest import run, run_json, write
@@ -64,7 +63,7 @@ def test_integers_and_floats_agree_at_the_threshold(model, many):
 def test_remembered_states_change_no_cosine(model, many, monkeypatch, capacity):
     a, b = close_pairs(model, many[:120])
     alone = np.hstack([model.matcher.rerank([x], [y]) for x, y in zip(a, b, strict=True)])
-    monkeypatch.setattr(matchers, "CHARACTERS_AT_ONCE", 200)
+    monkeypatch.setattr("dedup.model.matcher.CHARACTERS_AT_ONCE", 200)
     remembering = replace(model.matcher.network, readings=Readings(capacity))
     for _ in range(2):
         assert remembering.rerank(a, b) == pytest.approx(alone, abs=0.0005)

@@ -10,7 +10,7 @@ import pytest
 
 import dedup
 from dedup import InputError, Layout
-from dedup.files.examples import read_examples
+from dedup.files.labelled import read_examples
 from tests.conftest import on_both_databases, texts_of, write
 from tests.test_reading import workbook
 

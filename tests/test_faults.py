@@ -20,8 +20,8 @@ import pytest
 
 import dedup
 from dedup import ModelError
-from dedup.databases import open_database
-from dedup.model.folder import FILE_NAMES
+from dedup.model.persistence import FILE_NAMES
+from dedup.store import open_database
 from tests.conftest import missing, on_both_databases, other_model, run, run_json, write
 
 KILLS = int(os.environ.get("DEDUP_TEST_KILLS", 2))

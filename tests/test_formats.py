@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import dedup
-from dedup.model.folder import FORMAT_VERSION as MODEL_FORMAT
+from dedup.model.persistence import FORMAT_VERSION as MODEL_FORMAT
 from dedup_indexer.schema import FORMAT_VERSION as DATABASE_FORMAT
 
 ARCHIVES = sorted(Path(__file__).with_name("formats").glob("*.zip"))

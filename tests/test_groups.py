@@ -7,11 +7,12 @@ import numpy as np
 import pytest
 
 import dedup
-from dedup import InputError, keepers
-from dedup.progress import silent
+from dedup import InputError
+from dedup.config import silent
+from dedup.grouping import leader
 from dedup.text import normalise
 from dedup.verdicts import Key, Verdicts
-from dedup_indexer.neighbours import Neighbours
+from dedup_indexer.ann import Neighbours
 from tests.conftest import on_both_databases, texts_of, write
 
 REFUNDS = ["怎么申请退款", "如何申请退款", "请问怎么申请退款"]
@@ -55,14 +56,14 @@ def plain_keepers(texts, cosines, model, threshold, same=(), different=()):
         barred = {keeper_of[j] for j, later in different if later == i}
         invited = [keeper_of[j] for j, later in same if later == i]
         kept = [j for j in range(i) if keeper_of[j] == j]
-        near = sorted(kept, key=lambda j: -cosines[i, j])[: keepers.CANDIDATES]
+        near = sorted(kept, key=lambda j: -cosines[i, j])[: leader.CANDIDATES]
         near = [j for j in near if cosines[i, j] >= model.recall_floor(threshold)]
         scores = model.scores([text] * len(near), [texts[j] for j in near])
         reached = {
             j: s for j, s in zip(near, scores, strict=True) if s >= threshold and j not in barred
         }
         nearest = max(cosines[i, list(reached)], default=0)
-        finalists = [j for j in reached if cosines[i, j] >= nearest - keepers.AS_NEAR]
+        finalists = [j for j in reached if cosines[i, j] >= nearest - leader.AS_NEAR]
         best = max(finalists, key=reached.get, default=i)
         keeper_of.append(next((j for j in invited if j not in barred), best))
     return keeper_of
@@ -74,7 +75,7 @@ def test_grouping_in_blocks_matches_a_plain_loop(
     corpus, model, monkeypatch, sizes, threshold, judged
 ):
     for name, size in sizes.items():
-        monkeypatch.setattr(keepers, name, size)
+        monkeypatch.setattr(leader, name, size)
     texts = sorted({normalise(opening + text) for text in corpus for opening in ("", "请问", "那")})
     random.Random(0).shuffle(texts)
     vectors = model.matcher.encode(texts)
@@ -82,11 +83,11 @@ def test_grouping_in_blocks_matches_a_plain_loop(
     same = [(i, i + 50) for i in range(0, 40, 3)] * judged
     different = [tuple(pair) for pair in np.argwhere(np.triu(cosines > 0.8, 1))[::4]] * judged
     stored = [(texts[i], texts[j], (i, j) in same) for i, j in same + different]
-    turns = keepers.Turns(
+    turns = leader.Turns(
         [Key(text, "") for text in texts], vectors.__getitem__, model.remembering(), threshold
     )
     empty = Neighbours.exact(vectors.shape[1])
-    found, scores, *_ = keepers.choose_keepers(turns, empty, Verdicts(stored), silent)
+    found, scores, *_ = leader.choose_keepers(turns, empty, Verdicts(stored), silent)
     assert found.tolist() == plain_keepers(texts, cosines, model, threshold, same, different)
     assert scores == pytest.approx(model.scores(texts, [texts[j] for j in found]), abs=0.002)
     assert 1 < len(set(found)) < len(texts)

@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 import dedup
-from dedup import InputError, Layout, sources
-from dedup.databases import open_database
-from dedup.sources import read_on
+from dedup import InputError, Layout, ingest
+from dedup.ingest import read_on
+from dedup.store import open_database
 from tests.conftest import on_both_databases, sql, write
 
 LINES = [
@@ -48,7 +48,7 @@ def test_any_history_gives_what_whole_readings_give(seed, db, index, monkeypatch
         resumed.append((reading := read_on(*arguments))[2])
         return reading
 
-    monkeypatch.setattr(sources, "read_on", noting)
+    monkeypatch.setattr(ingest, "read_on", noting)
     with dedup.Index("whole.db") as whole:
         for each in (index, whole):
             each.add(["怎么充值"])
@@ -105,11 +105,11 @@ def test_lines_that_another_program_adds_first_are_not_added_twice(db, index, mo
     index.index_files(write("log.txt", "怎么退款"))
 
     def overtaken(*arguments):
-        monkeypatch.setattr(sources, "read_on", read_on)
+        monkeypatch.setattr(ingest, "read_on", read_on)
         with dedup.Index(db) as other:
             assert other.index_files("log.txt").added == 1
         return read_on(*arguments)
 
-    monkeypatch.setattr(sources, "read_on", overtaken)
+    monkeypatch.setattr(ingest, "read_on", overtaken)
     changes = index.index_files(write("log.txt", "怎么退款", "怎么开票"))
     assert changes == dedup.Changes(unchanged=2, records=2)

@@ -9,7 +9,7 @@ import pytest
 import dedup
 from dedup import DatabaseError, InputError, ModelError
 from dedup.text import normalise
-from dedup_indexer import base_file
+from dedup_indexer import faiss_cache
 from tests.conftest import on_both_databases, other_model, sql, write
 
 pytestmark = on_both_databases
@@ -152,7 +152,7 @@ def test_only_indexing_moves_an_index_to_another_model(db, index, corpus):
     with dedup.Index(db) as reopened, pytest.raises(ModelError, match="has changed"):
         reopened.query("问")
     shutil.rmtree("mine")
-    with dedup.Index(db) as reopened, pytest.raises(ModelError, match="model=.bundled"):
+    with dedup.Index(db) as reopened, pytest.raises(ModelError, match=r"model=.bundled"):
         reopened.query("问")
 
 
@@ -164,7 +164,7 @@ def test_after_an_upgrade_of_the_bundled_model_the_index_encodes_again(db, corpu
     sql(db, "UPDATE dedup_settings SET value = 'bundled' WHERE key = 'model_location'")
     with dedup.Index(db) as upgraded:
         if db != "dedup.db":  # on a shared server, only when asked
-            with pytest.raises(ModelError, match="model=.bundled"):
+            with pytest.raises(ModelError, match=r"model=.bundled"):
                 upgraded.add(["怎么退款"])
             upgraded.index_files()
         assert upgraded.query("怎么改密码", rerank=False) == expected
@@ -198,15 +198,15 @@ def test_a_backup_is_a_whole_index_that_reuses_no_id(index, corpus, to, request)
 
 def test_a_search_that_is_overtaken_by_a_write_builds_no_older_file(db, cache, index, monkeypatch):
     index.add(["怎么退款", "怎么开票"])
-    load, overtaken = base_file.load, []
+    load, overtaken = faiss_cache.load, []
 
     def load_after_a_write(path):
-        monkeypatch.setattr(base_file, "load", load)
+        monkeypatch.setattr(faiss_cache, "load", load)
         index.remove(1)
         overtaken.append(cache.read_bytes())
         return load(path)
 
-    monkeypatch.setattr(base_file, "load", load_after_a_write)
+    monkeypatch.setattr(faiss_cache, "load", load_after_a_write)
     with dedup.Index(db) as other:
         assert list(everything(other)) == ["怎么开票"]
     assert [cache.read_bytes()] == overtaken

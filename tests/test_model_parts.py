@@ -9,12 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dedup import InputError
-from dedup.metrics import auc, measure
+from dedup.evaluation.metrics import auc, measure
 from dedup.model.calibration import ScoreMap
 from dedup.model.contrast import find_contrasts
-from dedup.model.lexicon import IDF_SLOTS, Lexicon
-from dedup.model.vocabulary import Vocabulary
-from dedup.words import cut, mark_differences
+from dedup.model.tfidf import IDF_SLOTS, Lexicon
+from dedup.model.tokenizer import Vocabulary
+from dedup.text import cut, mark_differences
 
 texts = st.text("甲乙丙丁a😀", min_size=1, max_size=12)
 UNIFORM = Lexicon(np.ones(IDF_SLOTS, np.float16))

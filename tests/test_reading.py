@@ -14,7 +14,7 @@ from odf.text import P
 
 import dedup
 from dedup import InputError, Layout, read_texts
-from dedup.files.examples import read_examples
+from dedup.files.labelled import read_examples
 from dedup.files.layout import AUTOMATIC
 from dedup.files.questions import read_questions
 from tests.conftest import write
@@ -328,7 +328,7 @@ def test_a_first_question_without_a_comma_is_no_title():
 
 
 def test_the_only_text_column_is_not_chosen_if_it_holds_answers():
-    with pytest.raises(InputError, match="Layout.columns"):
+    with pytest.raises(InputError, match=r"Layout.columns"):
         read_texts(write("q.csv", "id,机器人回答详情", "1,请联系客服"))
 
 

@@ -6,8 +6,8 @@ import threading
 import pytest
 
 import dedup
-from dedup import background
-from dedup.background import Background, Finished
+from dedup.faq import background
+from dedup.faq.background import Background, Finished
 from dedup_indexer.reader import Change
 from tests.conftest import on_both_databases, texts_of
 

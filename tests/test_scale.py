@@ -6,25 +6,25 @@ import numpy as np
 import pytest
 
 import dedup
-from dedup import keepers
-from dedup.databases import open_database
+from dedup.grouping import leader
 from dedup.model.matcher import NetworkMatcher
-from dedup_indexer import base_file, partition, recall
+from dedup.store import open_database
+from dedup_indexer import ann, faiss_cache, vector_index
 from dedup_indexer.reader import Change
 from tests.conftest import on_both_databases
 
 
 @pytest.fixture
 def approximate(monkeypatch):
-    monkeypatch.setattr(partition, "EXACT_UP_TO", 300)
-    monkeypatch.setattr(partition, "PROBES", 32)
-    monkeypatch.setattr(recall, "MOST_ADDED", 50)
-    monkeypatch.setattr(keepers, "BLOCK", 256)
+    monkeypatch.setattr(ann, "EXACT_UP_TO", 300)
+    monkeypatch.setattr(ann, "PROBES", 32)
+    monkeypatch.setattr(vector_index, "MOST_ADDED", 50)
+    monkeypatch.setattr(leader, "BLOCK", 256)
 
 
 @pytest.fixture
 def base(cache):
-    return lambda: base_file.load(cache)
+    return lambda: faiss_cache.load(cache)
 
 
 def share_of_nearest_found(index, model, texts, queries):
@@ -66,8 +66,8 @@ def test_a_search_does_without_a_renewal_after_a_few_changes(
     approximate, db, base, index, model, many, monkeypatch, on_gpu
 ):
     """The GPU's own calls are left out, so its base runs on the processor."""
-    monkeypatch.setattr(recall, "recalls_on_gpu", lambda device: on_gpu)
-    monkeypatch.setattr("dedup_indexer.neighbours._GpuCopy", lambda index: None)
+    monkeypatch.setattr(vector_index, "recalls_on_gpu", lambda device: on_gpu)
+    monkeypatch.setattr("dedup_indexer.ann._GpuCopy", lambda index: None)
     index.add(many[:500])
     index.query("问")
     with (
@@ -103,4 +103,4 @@ def test_a_template_costs_a_bounded_number_of_pairs_for_each_line(index, monkeyp
     monkeypatch.setattr(NetworkMatcher, "rerank", counting)
     index.add([template.format(number) for number in range(10_000, 11_200)])
     index.find_duplicates()
-    assert 0 < sum(sizes) <= 2 * keepers.CANDIDATES * 1200
+    assert 0 < sum(sizes) <= 2 * leader.CANDIDATES * 1200

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import dedup
-from dedup.model.folder import BUNDLED
+from dedup.model.persistence import BUNDLED
 from dedup.text import is_blank, normalise
 
 texts = st.text(

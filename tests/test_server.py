@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import dedup
-from dedup_cli.server import limits
+from dedup_cli.server import schemas
 from tests.conftest import EXAMPLES, run, run_json
 from tests.serving import TOKEN, serving, settled
 
@@ -98,16 +98,16 @@ def test_another_site_can_neither_read_nor_change(shared, headers):
 @pytest.mark.parametrize(
     ("path", "body", "status"),
     [
-        ("/query", {"text": "问", "k": limits.MATCHES + 1}, 422),
+        ("/query", {"text": "问", "k": schemas.MATCHES + 1}, 422),
         ("/query", {"text": "问" * 2001}, 400),
         ("/query", {"text": " "}, 400),
         ("/query", {"text": "问", "file": "faq.txt"}, 422),
         ("/query", b'{"text": "\\ud800"}', 422),
         ("/query", b'{"text": "a", "threshold": NaN}', 422),
         ("/query", b"[" * 100_000, 400),
-        ("/queries", {"texts": ["问"] * (limits.BATCH + 1)}, 422),
+        ("/queries", {"texts": ["问"] * (schemas.BATCH + 1)}, 422),
         ("/add", {"texts": ["问" * 2000] * 800}, 413),
-        ("/add", iter([b" " * limits.BODY_BYTES, b"{}"]), 413),
+        ("/add", iter([b" " * schemas.BODY_BYTES, b"{}"]), 413),
         ("/remove", {"ids": []}, 422),
         ("/remove", {"ids": [10**30]}, 400),
         ("/remove", {"ids": [1], "source": str(EXAMPLES / "corpus.txt")}, 400),

@@ -15,15 +15,15 @@ from hypothesis.stateful import (
 )
 
 import dedup
-from dedup.databases import open_database
-from dedup_indexer import partition, recall
+from dedup.store import open_database
+from dedup_indexer import ann, vector_index
 from tests.conftest import write
 
 
 @pytest.mark.parametrize("kind", ["sqlite", "postgres"])
 def test_any_history_matches_a_plain_reference(kind, request, monkeypatch, model, many, tmp_path):
-    monkeypatch.setattr(partition, "EXACT_UP_TO", 20)
-    monkeypatch.setattr(recall, "MOST_ADDED", 4)
+    monkeypatch.setattr(ann, "EXACT_UP_TO", 20)
+    monkeypatch.setattr(vector_index, "MOST_ADDED", 4)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     pool, numbers, searches = many[:60], itertools.count(), set()
     texts = st.builds(lambda i, n: (pool * 2)[i : i + n], st.integers(0, 59), st.integers(1, 30))

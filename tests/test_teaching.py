@@ -13,14 +13,12 @@ from hypothesis import strategies as st
 
 import dedup
 from dedup import InputError, Layout
-from dedup.files.examples import Examples, Phrasing, read_examples
+from dedup.evaluation.metrics import threshold_for
+from dedup.files.labelled import Examples, LabelledPair, Phrasing, read_examples
 from dedup.files.layout import AUTOMATIC
-from dedup.metrics import threshold_for
-from dedup.model.folder import BUNDLED, ModelFiles
-from dedup.pairs import LabelledPair
-from dedup.training import splits
-from dedup.training.adapting import with_vocabulary_of
-from dedup.training.teacher import targets
+from dedup.model.persistence import BUNDLED, ModelFiles
+from dedup.training import data
+from dedup.training.finetune import targets, with_vocabulary_of
 from tests.conftest import run, run_json, write
 
 torch.set_num_threads(1)
@@ -133,7 +131,7 @@ numbers = st.integers(0, 150).map(str)
     st.lists(st.builds(Phrasing, numbers, st.tuples(st.sampled_from("abc"), st.none()))),
 )
 def test_no_held_out_text_is_learned_from(pairs, phrasings):
-    rest, exam = splits.hold_out(Examples(pairs, phrasings, list(map(str, range(99)))))
+    rest, exam = data.hold_out(Examples(pairs, phrasings, list(map(str, range(99)))))
     held = {*(text for pair in exam.pairs for text in pair[:2]), *(q.text for q in exam.queries)}
     assert not held & set(rest.all_texts())
     assert {pair.same for pair in exam.pairs} in (set(), {True, False})

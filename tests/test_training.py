@@ -8,8 +8,8 @@ import torch
 
 import dedup
 from dedup import NetworkConfig
-from dedup.model.folder import FILE_NAMES
 from dedup.model.loading import load_model
+from dedup.model.persistence import FILE_NAMES
 from tests.conftest import write
 from tests.test_engines import assert_onnx_matches_torch
 

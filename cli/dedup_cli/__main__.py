@@ -20,7 +20,7 @@ def main() -> None:
     signal.signal(signal.SIGINT, interrupt)
     _tune()
     try:
-        from dedup_cli.commands import run
+        from dedup_cli.app import run
 
         run()
     except BaseException:

@@ -1,4 +1,7 @@
-"""Text as lines, CSV or TSV."""
+"""Text as lines, CSV or TSV.
+
+In CSV and TSV, an apostrophe keeps a spreadsheet from running a cell as a formula.
+"""
 
 import csv
 import io
@@ -8,15 +11,17 @@ from collections.abc import Sequence
 from itertools import islice
 
 from dedup.errors import InputError
-from dedup.files import names
-from dedup.files.formulas import unguard
-from dedup.files.grid import Grid, Line
+from dedup.files import column_names
+from dedup.files.table import Grid, Line
 from dedup.text import is_blank
 
 _NO_DELIMITER = "\0"
 _SAMPLE_ROWS = 200
 
 csv.field_size_limit(max(csv.field_size_limit(), 1 << 24))
+
+_FORMULA = re.compile(r"'*[-=+@\t\r]")
+_SIGNED_NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?")
 
 
 def numbered_lines(text: str) -> list[tuple[int, str]]:
@@ -50,14 +55,16 @@ def read_delimited(text: str, file: str, wanted: Sequence[str], tabs: bool) -> G
 def _find_delimiter(text: str, wanted: Sequence[str], candidates: str) -> str | None:
     """None for a single column, whose questions may well contain commas."""
     samples = {delimiter: _sample(text, delimiter) for delimiter in candidates}
-    asked = names.given_by_name(wanted)
+    asked = column_names.given_by_name(wanted)
 
     def names_in(row: list[str]) -> int:
-        return sum(names.is_column_name(cell) or names.fold(cell) in asked for cell in row)
+        return sum(
+            column_names.is_column_name(cell) or column_names.fold(cell) in asked for cell in row
+        )
 
     for delimiter, rows in samples.items():
         for place, row in enumerate(rows[:20]):
-            if len(row) > 1 and names_in(row) >= (2 if place > 2 or names.asks(row) else 1):
+            if len(row) > 1 and names_in(row) >= (2 if place > 2 or column_names.asks(row) else 1):
                 return delimiter
     if any(names_in([line]) for _, line in numbered_lines(text[:1000])[:3]):
         return None
@@ -66,7 +73,7 @@ def _find_delimiter(text: str, wanted: Sequence[str], candidates: str) -> str | 
 
 def _is_table(rows: list[list[str]], wanted: Sequence[str]) -> bool:
     # A title or two may stand above the table.
-    starts = (i for i, row in enumerate(rows[:3]) if len(row) > 1 or names.asks(row))
+    starts = (i for i, row in enumerate(rows[:3]) if len(row) > 1 or column_names.asks(row))
     body = rows[next(starts, 0) :]
     if not body or len(body) <= len(rows) / 2:
         return False
@@ -74,7 +81,7 @@ def _is_table(rows: list[list[str]], wanted: Sequence[str]) -> bool:
     if width > 1 and count >= 0.9 * len(body):
         return True
     parted = sum(len(row) > 1 for row in body) >= 0.9 * len(body)
-    return parted and (bool(wanted) or all(names.is_number(row[0]) for row in body[1:]))
+    return parted and (bool(wanted) or all(column_names.is_number(row[0]) for row in body[1:]))
 
 
 def _sample(text: str, delimiter: str) -> list[list[str]]:
@@ -109,3 +116,11 @@ def _split(text: str, delimiter: str, file: str, quotes_are_rare: bool) -> list[
         ) from error
     reshaped = [len(line.values) for line in quoted] != [len(line.values) for line in plain]
     return plain if quotes_are_rare and uniform and reshaped else quoted
+
+
+def guard(text: str) -> str:
+    return f"'{text}" if _FORMULA.match(text) and not _SIGNED_NUMBER.fullmatch(text) else text
+
+
+def unguard(cell: str) -> str:
+    return cell.removeprefix("'") if _FORMULA.match(cell) else cell

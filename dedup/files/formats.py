@@ -1,16 +1,32 @@
-"""From a file to its grids, by what it holds and then by its name."""
+"""From a file to its grids, by what it holds and then by its name.
 
+Formats whose rows are objects: JSON, JSON Lines and Parquet.
+"""
+
+import io
+import json
 import re
+from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import chardet
 
-from dedup.errors import InputError
-from dedup.files import delimited, objects
-from dedup.files.grid import Grid, Line
+from dedup.errors import InputError, needs_extra
+from dedup.files import delimited
+from dedup.files.delimited import numbered_lines
 from dedup.files.layout import Layout
-from dedup.files.limits import PARQUET_SIGNATURE, STANDARD_INPUT, WORKBOOK_SIGNATURES, read_bytes
+from dedup.files.limits import (
+    MAX_DEPTH,
+    PARQUET_SIGNATURE,
+    STANDARD_INPUT,
+    WORKBOOK_SIGNATURES,
+    check_shape,
+    check_size,
+    read_bytes,
+)
+from dedup.files.table import ABSENT, Grid, Line
 from dedup.text import is_blank
 
 File = str | PathLike[str]
@@ -30,17 +46,17 @@ def read_content(file: File, layout: Layout, *, needs_columns: bool = False) -> 
     name = name_of(file)
     data = read_bytes(file, name)
     if data.startswith(WORKBOOK_SIGNATURES):
-        from dedup.files.workbook import read_workbook
+        from dedup.files.excel import read_workbook
 
         return read_workbook(data, name)
     if data.startswith(PARQUET_SIGNATURE) and data.endswith(PARQUET_SIGNATURE):
-        return [objects.read_parquet(data, name)]
+        return [read_parquet(data, name)]
 
     text, suffix = _decode(data, layout.encoding, name), Path(file).suffix.lower()
     if is_blank(text):
         return []
     if suffix in (".json", ".jsonl", ".ndjson") or _JSON.match(text):
-        return [objects.read_json(text, name)]
+        return [read_json(text, name)]
     if suffix == ".xls" and _MARKUP.match(text):
         raise InputError(f"{name} is a web page, not a workbook. Open it and save it as xlsx.")
     wanted = layout.named_columns
@@ -86,3 +102,79 @@ def _decode(data: bytes, encoding: str | None, name: str) -> str:
     if len(_BINARY.findall(text, 0, 4096)) > 2:
         raise not_text
     return text.replace("\ufeff", "")  # files that were joined have several byte order marks
+
+
+def read_json(text: str, file: str) -> Grid:
+    """One document or one a line, whatever the file's name says."""
+    lines = numbered_lines(text)
+    try:
+        if len(lines) > 1 and _parses(lines[0][1]):
+            return _grid(((number, _parse(line, file, number)) for number, line in lines), file)
+        document = _parse(text, file, 1)
+    except RecursionError:
+        raise _too_deep(file) from None
+    if isinstance(document, dict):
+        tables = [v for v in document.values() if isinstance(v, list) and v and type(v[0]) is dict]
+        if len(tables) == 1:
+            document = tables[0]
+    return _grid(
+        enumerate(document, 1) if isinstance(document, list) else [(lines[0][0], document)], file
+    )
+
+
+def read_parquet(data: bytes, file: str) -> Grid:
+    with needs_extra("parquet"):
+        import pyarrow.parquet
+    try:
+        parquet = pyarrow.parquet.ParquetFile(io.BytesIO(data))
+        check_shape(parquet.metadata.num_rows, parquet.metadata.num_columns, file)
+        batches, size = [], 0
+        for batch in parquet.iter_batches(256):
+            check_size(size := size + batch.nbytes, f"{file}, once unpacked,")
+            batches.append(batch)
+    except (pyarrow.ArrowException, OSError) as error:
+        raise InputError(f"{file} is a damaged Parquet file ({error}). Save it again.") from error
+    return _grid(enumerate((row for batch in batches for row in batch.to_pylist()), 1), file)
+
+
+def _parses(line: str) -> bool:
+    try:
+        json.loads(line)
+    except ValueError:
+        return False
+    return True
+
+
+def _parse(text: str, file: str, first_line: int) -> Any:
+    try:
+        return json.loads(text, strict=False)
+    except ValueError as error:
+        line, cause = first_line + getattr(error, "lineno", 1) - 1, getattr(error, "msg", error)
+        raise InputError(f"{file}, line {line} is not valid JSON ({cause}). Mend it.") from error
+
+
+def _grid(numbered: Iterable[tuple[int, Any]], file: str) -> Grid:
+    items = list(numbered)
+    keys = list(dict.fromkeys(key for _, item in items if isinstance(item, dict) for key in item))
+    check_shape(len(items), len(keys), file)
+    if _is_too_deep([item for _, item in items]):
+        raise _too_deep(file)
+
+    def values(item: Any) -> list[Any]:
+        if isinstance(item, dict):
+            return [item.get(key, ABSENT) for key in keys]
+        return item if isinstance(item, list) else [item]
+
+    lines = [line for number, item in items if (line := Line(number, values(item))).filled()]
+    return Grid(lines, keys=keys or None, plain=all(isinstance(item, str) for _, item in items))
+
+
+def _is_too_deep(level: list[Any]) -> bool:
+    for _ in range(MAX_DEPTH):
+        holders = (v.values() if type(v) is dict else v for v in level if type(v) in (dict, list))
+        level = [value for holder in holders for value in holder]
+    return bool(level)
+
+
+def _too_deep(file: str) -> InputError:
+    return InputError(f"{file} is nested over {MAX_DEPTH} deep. Give a flat list of rows.")

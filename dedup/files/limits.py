@@ -6,7 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import BinaryIO
 
-from dedup.defaults import MAX_FILE_BYTES
+from dedup.config import MAX_FILE_BYTES
 from dedup.errors import InputError
 
 STANDARD_INPUT = "-"

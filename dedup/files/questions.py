@@ -8,13 +8,11 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from dedup.errors import InputError
-from dedup.files import names
-from dedup.files.columns import Columns, choose_columns
+from dedup.files import column_names
+from dedup.files.detect import Columns, choose_columns, read_tables
 from dedup.files.formats import File
-from dedup.files.grid import Line, as_text
 from dedup.files.layout import AUTOMATIC, Layout
-from dedup.files.sheets import read_tables
-from dedup.files.table import Table
+from dedup.files.table import Line, Table, as_text
 from dedup.text import accept, check_unicode, is_blank
 from dedup_indexer.records import Row
 
@@ -115,7 +113,7 @@ def _separators(
         breaks = ("\\n", "\n", "\r\n", "\\r\\n", "newline")
         parts = [_LINE_BREAK if part in breaks else re.escape(part) for part in layout.split]
         return dict.fromkeys(columns.questions, re.compile("|".join(parts)))
-    similar = names.matching(table.names, names.SIMILAR)
+    similar = column_names.matching(table.names, column_names.SIMILAR)
     return {i: _USUAL_SEPARATORS if i in similar else None for i in columns.questions}
 
 

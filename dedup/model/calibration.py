@@ -1,18 +1,25 @@
-"""From cosines to the scores that users see."""
+"""From cosines to the scores that users see.
+
+How the network's output and the lexical part make one cosine, in numpy and torch alike.
+"""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from dedup.defaults import THRESHOLD
+from dedup.config import THRESHOLD
 
 Scores = NDArray[np.float64]
 
 UNRELATED_SCORE = 0.1
 DECIMALS = 4
 FLOOR_SLOPE = 0.1  # of the fused cosine against the tower's, under the review band
+
+Array = TypeVar("Array", bound=Any)
+
+MOST_DOUBT = 0.5
 
 
 @dataclass(frozen=True)
@@ -88,3 +95,22 @@ class Calibration:
     def scores(self, reranked: ArrayLike, towers: ArrayLike, identical: ArrayLike) -> Scores:
         cosines = self.fusion.fuse(reranked, towers) if self.fusion else reranked
         return self.reranker.scores(cosines, identical)
+
+
+def blend(neural: Array, lexical: Array, lexical_weight: float) -> Array:
+    """The cosine of two vectors that each have their lexical part appended."""
+    blended: Array = neural * (1 - lexical_weight) + lexical * lexical_weight
+    return blended
+
+
+def discount(cosine: Array, evidence: Array, contrasts: Array | None) -> Array:
+    """Less the doubt: the share of each text's vector that the other text lacks.
+
+    `evidence` of a near miss is [pairs, 1 + kinds]: that of the unmatched tokens, and what each
+    kind of contrast adds if the pair has it.
+    """
+    total = evidence[:, 0]
+    if contrasts is not None:
+        total = total + (evidence[:, 1:] * contrasts).sum(1)
+    discounted: Array = cosine * (1 - MOST_DOUBT * total / (1 + total))
+    return discounted

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dedup.model.numerals import find_numbers
+from dedup.model.quantities import find_numbers
 
 # In the order of the network's inputs, which is also the order of preference as a reason.
 KINDS = ("number", "direction", "opposite", "negation", "name", "replacement", "polarity")

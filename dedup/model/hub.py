@@ -8,10 +8,10 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from dedup.config import Progress, silent
 from dedup.errors import ModelError, needs_extra
-from dedup.model.lexicon import Floats
 from dedup.model.model import tower_cosines
-from dedup.progress import Progress, silent
+from dedup.model.tfidf import Floats
 
 with needs_extra("hub"):
     import torch

@@ -9,12 +9,10 @@ from pathlib import Path
 from dedup.devices import Device, choose_device
 from dedup.errors import ModelError
 from dedup.model.calibration import PLAIN_COSINE, Calibration
-from dedup.model.chinese_only import ChineseOnly
-from dedup.model.engine import Engine
-from dedup.model.folder import BUNDLED, ModelFiles, ScoreMapFile, holds_model
-from dedup.model.matcher import NetworkMatcher
-from dedup.model.model import Matcher, Model
+from dedup.model.matcher import ChineseOnly, NetworkMatcher
+from dedup.model.model import Engine, Matcher, Model
 from dedup.model.onnx_engine import OnnxEngine
+from dedup.model.persistence import BUNDLED, ModelFiles, ScoreMapFile, holds_model
 
 ModelName = str | PathLike[str] | None
 

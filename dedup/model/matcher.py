@@ -1,28 +1,89 @@
-"""Runs a network over many normalised texts: vectors from the tower, cosines from the reranker."""
+"""Token states kept between pairs, so that a text with many partners is read once.
 
-from collections.abc import Callable, Iterator, Sequence
+Runs a network over many normalised texts: vectors from the tower, cosines from the reranker.
+
+Keeps a network that has learned only Chinese from judging other languages.
+"""
+
+import logging
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from math import sqrt
+from threading import Lock
 from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dedup.model.batching import length_batches
+from dedup.config import Progress, silent
+from dedup.model.calibration import Calibration, blend, discount
 from dedup.model.config import NetworkConfig
 from dedup.model.contrast import contrast_flags
-from dedup.model.cosine import blend, discount
-from dedup.model.engine import Engine, Reading
-from dedup.model.lexicon import SKETCH_SIZE, Floats, Lexicon
-from dedup.model.readings import Readings
-from dedup.model.vocabulary import Vocabulary
-from dedup.progress import Progress, silent
+from dedup.model.model import Engine, Matcher, Reading
+from dedup.model.tfidf import SKETCH_SIZE, Floats, Lexicon
+from dedup.model.tokenizer import Vocabulary, length_batches, without_spaces
+from dedup.text import is_foreign
+
+MOST_TOKENS = 2_000_000  # 380 MB for the bundled model, taken only as it is used
 
 T = TypeVar("T")
 Rows = NDArray[np.intp]
 
 CHARACTERS_AT_ONCE = 400_000  # of the pairs whose token states are held together
 SMALLEST_BATCH = 1024  # tokens; a smaller one is not worth another thread
+
+log = logging.getLogger("dedup")
+
+CEILING = 0.98  # of the cosine from which two texts are the same question
+
+
+class Readings:
+    """The tokens of many texts, end to end. When it is full it starts again."""
+
+    def __init__(self, capacity: int = MOST_TOKENS) -> None:
+        self._capacity = capacity
+        self._spans: dict[str, tuple[int, int]] = {}
+        self._turn = threading.Lock()
+        self._end = 1  # row 0 is padding
+        self._tokens = np.zeros((0, 4), np.int64)
+        self._states = np.zeros((0, 0))
+
+    def make_room(self, texts: Iterable[str]) -> list[str]:
+        """Returns those of the texts that have to be read and added."""
+        wanted = dict.fromkeys(texts)
+        missing = [text for text in wanted if text not in self._spans]
+        if self._end + sum(map(len, missing)) <= self._capacity:
+            return missing
+        self._spans, self._end = {}, 1
+        self._capacity = max(self._capacity, 1 + sum(map(len, wanted)))
+        return list(wanted)
+
+    def add(self, texts: Sequence[str], reading: Reading) -> None:
+        """Several threads may add at once."""
+        real = np.flatnonzero(reading.tokens[0])
+        lengths = np.count_nonzero(reading.tokens[0], axis=1)
+        with self._turn:
+            if len(self._states) < self._capacity:
+                width, kind = reading.states.shape[2], reading.states.dtype
+                self._tokens = np.zeros((self._capacity, 4), np.int64)
+                self._states = np.zeros((self._capacity, width), kind)
+            rows = slice(self._end, self._end + len(real))
+            self._end = rows.stop
+        self._tokens[rows] = reading.tokens.reshape(4, -1).T[real]
+        self._states[rows] = reading.states.reshape(reading.tokens[0].size, self._states.shape[1])[
+            real
+        ]
+        starts = rows.start + lengths.cumsum() - lengths
+        spans = zip(starts.tolist(), lengths.tolist(), strict=True)
+        self._spans.update(zip(texts, spans, strict=True))
+
+    def batch(self, texts: Sequence[str]) -> Reading:
+        starts, lengths = np.array([self._spans[text] for text in texts]).T[:, :, None]
+        offsets = np.arange(lengths.max())
+        rows: NDArray[np.intp] = (starts + offsets) * (offsets < lengths)
+        return Reading(np.moveaxis(self._tokens.take(rows, 0), 2, 0), self._states.take(rows, 0))
 
 
 @dataclass(frozen=True)
@@ -108,3 +169,56 @@ class NetworkMatcher:
             yield from zip(batches, pool.map(work, batches), strict=True)
         finally:
             pool.shutdown(cancel_futures=True)  # or Ctrl-C would wait for every batch
+
+
+@dataclass(frozen=True)
+class ChineseOnly:
+    """Two foreign texts are scored by their spelling, and stay under the line unless equal."""
+
+    network: Matcher
+    calibration: Calibration
+    _warning: Lock = field(default_factory=Lock)  # taken once, and never given back
+
+    reranks = True
+
+    @property
+    def dimensions(self) -> int:
+        return self.network.dimensions
+
+    def remembering(self) -> "ChineseOnly":
+        return replace(self, network=self.network.remembering())
+
+    def encode(self, texts: Sequence[str], progress: Progress = silent) -> NDArray[np.float16]:
+        vectors = self.network.encode(texts, progress)
+        foreign = [row for row, text in enumerate(texts) if is_foreign(text)]
+        vectors[foreign] *= sqrt(CEILING * self.calibration.tower.line)
+        self._advise([texts[row] for row in foreign], len(texts))
+        return vectors
+
+    def rerank(self, a: Sequence[str], b: Sequence[str], progress: Progress = silent) -> Floats:
+        foreign = np.array(
+            [is_foreign(x) and is_foreign(y) for x, y in zip(a, b, strict=True)], bool
+        )
+        ours, others = np.flatnonzero(~foreign).tolist(), np.flatnonzero(foreign).tolist()
+        cosines = np.empty(len(a), np.float32)
+        cosines[ours] = self.network.rerank([a[i] for i in ours], [b[i] for i in ours], progress)
+        ceiling = CEILING * self.calibration.reranker.line
+        cosines[others] = [ceiling * _shared_spelling(a[i], b[i]) for i in others]
+        return cosines
+
+    def _advise(self, foreign: Sequence[str], total: int) -> None:
+        """Not for a name or a term, which Chinese users type too."""
+        sentences = sum(" " in text or not text.isascii() for text in foreign)
+        if sentences > total / 2 and self._warning.acquire(blocking=False):
+            log.warning(
+                "This text is mostly not Chinese. The model knows only Chinese, so it ranks such "
+                "text by spelling and counts only equal lines as duplicates. For English, use "
+                "`model='sentence-transformers/all-MiniLM-L6-v2'`."
+            )
+
+
+def _shared_spelling(a: str, b: str) -> float:
+    """The cosine of two texts' sets of three letters in a row."""
+    x, y = (f"^{text}$" for text in without_spaces([a, b]))
+    first, second = ({text[i : i + 3] for i in range(len(text) - 2)} for text in (x, y))
+    return len(first & second) / sqrt(len(first) * len(second))

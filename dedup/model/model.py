@@ -1,20 +1,43 @@
-"""A trained model, ready to score normalised texts."""
+"""What runs the network: ONNX Runtime on a processor, or torch on a GPU and in training.
+
+A trained model, ready to score normalised texts.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from dedup.defaults import THRESHOLD
+from dedup.config import THRESHOLD, Progress, silent
 from dedup.model.calibration import Calibration, Scores
 from dedup.model.contrast import find_contrasts
 from dedup.model.guards import guarded
-from dedup.model.lexicon import Floats
 from dedup.model.quantities import find_conflict
-from dedup.progress import Progress, silent
+from dedup.model.tfidf import Floats
+from dedup.model.tokenizer import Tokens
 from dedup.text import are_identical, is_foreign
+
+States = NDArray[Any]  # [texts, longest, width], in the engine's own form
+
+
+class Reading(NamedTuple):
+    """A batch of texts after the convolutions, which are the same whatever the partner."""
+
+    tokens: Tokens
+    states: States
+
+
+class Engine(Protocol):
+    batch_tokens: int
+    workers: int  # how many batches it takes at once
+
+    def read(self, tokens: Tokens) -> Reading: ...
+
+    def tower(self, text: Reading) -> Floats: ...
+
+    def rerank(self, a: Reading, b: Reading) -> tuple[Floats, Floats]: ...
 
 
 class Matcher(Protocol):

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dedup.devices import processor_threads
-from dedup.model.engine import Reading
-from dedup.model.lexicon import Floats
-from dedup.model.vocabulary import Tokens
+from dedup.model.model import Reading
+from dedup.model.tfidf import Floats
+from dedup.model.tokenizer import Tokens
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # it is read on import
 import onnxruntime

@@ -1,4 +1,6 @@
-"""Whether two normalised texts disagree on a number: its value, sign, unit, order or operator.
+"""The numbers in a normalised text, however they are written.
+
+Whether two normalised texts disagree on a number: its value, sign, unit, order or operator.
 
 A network compares characters, so 1000 looks like 10000 to it and unlike 一千. These rules read
 the values. A number that only one text has is no conflict, since it is often incidental.
@@ -11,7 +13,24 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from dedup.model.numerals import value_of
+_DIGITS = "零〇一二两三四五六七八九十"
+_UNITS = (
+    "个只件次岁天日号月年周点分秒时期级楼层折元块毛角倍人位名台部张本"
+    "条片粒瓶斤克米度寸室星线代季集章节胎类型档轮遍票针门套辆座等"
+)
+
+NUMBER = re.compile(
+    rf"""
+    [0-9]+(?:,[0-9]{{3}}(?![0-9]))*(?:\.[0-9]+)*[百千万亿]*
+    # A lone Chinese numeral is a number only by a unit or an ordinal: not in 零钱 or 一下.
+    | [{_DIGITS}][{_DIGITS}百千万亿]+(?:点[{_DIGITS}]+(?![{_DIGITS}分]))?
+    | [{_DIGITS}]点[{_DIGITS}](?![{_DIGITS}分])
+    | [{_DIGITS}半](?=[{_UNITS}]|小时|公[里斤分]|厘米|毫[升克米])
+    | (?<=[第周期初高大双])[{_DIGITS}]
+    """,
+    re.VERBOSE,
+)
+
 
 Sides = tuple[str, str]
 
@@ -53,6 +72,27 @@ _SIGNS = """
 + 加 加上 | - − 减 减去 | * × ✕ x 乘 乘以 乘上 | / ÷ 除以 | 除 | ^
 | > 大于 | < 小于 | ≥ >= | ≤ <= | ≠ !=
 """
+
+
+def find_numbers(text: str) -> dict[str, str]:
+    """The value of each number, with its wording: {"3": "三"}."""
+    return {value_of(wording): wording for wording in NUMBER.findall(text)}
+
+
+@lru_cache(maxsize=4096)
+def value_of(wording: str) -> str:
+    plain = wording.replace(",", "")
+    if plain.isascii():
+        # No float: 3.1 and 3.10 are different versions, and order numbers are long.
+        return re.sub(r"^0(?=[1-9]$)|\.0+$", "", plain)
+    if plain == "半":
+        return "0.5"
+    import cn2an
+
+    try:
+        return f"{cn2an.cn2an(plain, 'smart'):.15g}"
+    except (ValueError, KeyError, OverflowError):
+        return plain
 
 
 def _unit_sizes() -> dict[str, list[tuple[int, float]]]:

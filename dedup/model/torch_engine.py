@@ -3,11 +3,11 @@
 import numpy as np
 import torch
 
-from dedup.model.engine import Reading
-from dedup.model.folder import ModelFiles
-from dedup.model.lexicon import Floats
+from dedup.model.model import Reading
 from dedup.model.network import Network, Text
-from dedup.model.vocabulary import Tokens
+from dedup.model.persistence import ModelFiles
+from dedup.model.tfidf import Floats
+from dedup.model.tokenizer import Tokens
 
 
 class TorchEngine:

@@ -8,10 +8,10 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from dedup.defaults import REVIEW_THRESHOLD, THRESHOLD
+from dedup.config import REVIEW_THRESHOLD, THRESHOLD
+from dedup.files.labelled import LabelledPair
 from dedup.model.calibration import Calibration, Fusion, ScoreMap, Scores
 from dedup.model.model import Matcher, tower_cosines
-from dedup.pairs import LabelledPair
 
 # From the cosines of the pairs, to those at which the review band and the duplicates start.
 Bands = Callable[[Scores], tuple[float, float]]

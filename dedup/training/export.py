@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from dedup.model.network import Network, Text
-from dedup.model.vocabulary import Vocabulary
-from dedup.training.integers import in_integers
+from dedup.model.tokenizer import Vocabulary
+from dedup.training.quantize import in_integers
 
 OPSET = 17
 SAMPLE_PAIRS, SAMPLE_LENGTH = 500, 100

@@ -9,26 +9,24 @@ from pathlib import Path
 
 import numpy as np
 
-from dedup.defaults import THRESHOLD
+from dedup.config import THRESHOLD, Progress, silent
 from dedup.devices import Device, choose_device
 from dedup.entries import named_entry
 from dedup.errors import InputError, needs_extra
-from dedup.evaluation import Evaluation, Exam, Marks
-from dedup.files.examples import Examples, read_examples
+from dedup.evaluation.evaluate import Evaluation, Exam, Marks
+from dedup.evaluation.metrics import auc
 from dedup.files.formats import File, name_of
+from dedup.files.labelled import Examples, LabelledPair, read_examples
 from dedup.files.layout import AUTOMATIC, Layout
-from dedup.metrics import auc
 from dedup.model.config import NetworkConfig
-from dedup.model.folder import BUNDLED, ScoreMapFile, holds_model
 from dedup.model.loading import ModelName, load_model
 from dedup.model.model import Model
-from dedup.pairs import LabelledPair
-from dedup.progress import Progress, silent
+from dedup.model.persistence import BUNDLED, ScoreMapFile, holds_model
 from dedup.store import Store, View
 from dedup.text import normalise
-from dedup.training import splits
+from dedup.training import data
 from dedup.training.calibrate import calibrate
-from dedup.training.mining import pairs_from_teacher
+from dedup.training.data import pairs_from_teacher
 from dedup_indexer.records import ModelStamp
 
 log = logging.getLogger("dedup")
@@ -70,12 +68,12 @@ def train(
     output, device = Path(output), choose_device(device)
     _check(output, epochs, overwrite)
     with needs_extra("train"):
-        from dedup.training.tuning import Tuning
+        from dedup.training.finetune import Tuning
     examples = read_examples(files, layout)
     if db is not None:
         own_model = _add_index(examples, db, with_texts=teacher is not None)
         model = model or own_model
-    splits.check_enough(examples)
+    data.check_enough(examples)
     start = load_model(model, device)
     fits_map_only = network is None and not start.matcher.reranks
     needs_labels = teacher is None and (fits_map_only or network is not None)
@@ -151,18 +149,18 @@ def _tutor(
         examples.pairs = pairs_from_teacher(examples.texts, teacher, student, progress)
         same = sum(pair.same for pair in examples.pairs)
         log.info(f"Of {len(examples.pairs):,} close pairs, the teacher calls {same:,} duplicates.")
-        splits.check_enough(examples)
+        data.check_enough(examples)
     return teacher
 
 
 def _part(examples: Examples, dev: File | None, layout: Layout) -> tuple[Examples, Exam | None]:
     if dev is not None:
         given = read_examples([dev], layout)
-        rest, exam = splits.without(examples, set(given.all_texts())), Exam.of(given, name_of(dev))
+        rest, exam = data.without(examples, set(given.all_texts())), Exam.of(given, name_of(dev))
         if len({pair.same for pair in exam.pairs}) == 1 and not exam.queries:
             raise InputError(f"{name_of(dev)} has only one label. It needs pairs of both.")
     elif examples.pairs or examples.phrasings:
-        rest, exam = splits.hold_out(examples)
+        rest, exam = data.hold_out(examples)
     else:
         return examples, None
     labelled = examples.pairs or examples.phrasings

@@ -12,11 +12,10 @@ from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 import dedup
 from dedup import DedupError, InputError
-from dedup_cli.server.guard import Guard
-from dedup_cli.server.index_routes import index_routes
-from dedup_cli.server.limits import BODY_BYTES
-from dedup_cli.server.review_routes import review_routes
-from dedup_cli.terminal import for_commands
+from dedup_cli.console import for_commands
+from dedup_cli.server.routes import index_routes, review_routes
+from dedup_cli.server.schemas import BODY_BYTES
+from dedup_cli.server.security import Guard
 
 log = logging.getLogger("dedup")
 

@@ -1,1 +1,0 @@
-"""Work spread over a Ray cluster. It needs the extra `ray`."""

@@ -1,0 +1,1 @@
+"""Encoding, reranking and nearest-neighbour search on a Ray cluster."""

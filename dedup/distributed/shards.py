@@ -1,0 +1,95 @@
+"""Recall over shards. Each holds the vectors of some neighbouring cells of one partition."""
+
+from math import ceil
+from typing import Any
+
+import faiss
+import numpy as np
+import ray
+from numpy.typing import NDArray
+
+from dedup_indexer.ann import Cosines, Fetch, Neighbourhood, Neighbours, empty_index, regions
+from dedup_indexer.records import Ids
+
+SHARD_SIZE = 1_000_000  # vectors
+BYTES_PER_DIMENSION = 2
+REFILL = 20_000
+
+
+def sharded_neighbours(count: int, fetch: Fetch, dimensions: int, processors: int) -> Neighbourhood:
+    empty = empty_index(np.arange(count), fetch, dimensions)
+    if isinstance(empty, faiss.IndexFlat):  # too few to be worth a journey
+        return Neighbours(empty)
+    shards = max(2, min(processors, 8), ceil(count / SHARD_SIZE))
+    return _Shards(empty, fetch, shards, memory=count // shards * BYTES_PER_DIMENSION * dimensions)
+
+
+class _Shard:
+    """Ray starts it again, empty, if its process dies. So each call says what it should hold."""
+
+    _size = -1  # not started; Ray cannot be relied on to keep a constructor's large arguments
+
+    def start(self, empty: NDArray[np.uint8]) -> None:
+        self._neighbours = Neighbours(faiss.deserialize_index(empty))
+        self._size = 0
+
+    def add(self, size: int, ids: Ids, vectors: NDArray[Any]) -> None:
+        if size == self._size:
+            self._neighbours.add(ids, vectors)
+            self._size += len(ids)
+
+    def nearest(self, size: int, queries: NDArray[Any], k: int) -> tuple[Cosines, Ids] | int:
+        """Or else the number of vectors that it has, if that is too few."""
+        return self._neighbours.nearest(queries, k) if size == self._size else self._size
+
+
+# Calls are tried until Ray has noticed that a node is gone, so only the restarts are counted.
+_Actor: Any = ray.remote(num_cpus=0, max_restarts=10, max_task_retries=-1)(_Shard)
+
+
+class _Shards:
+    def __init__(self, empty: Any, fetch: Fetch, count: int, memory: int) -> None:
+        self._empty, self._fetch = empty, fetch
+        self._shard_of_cell = regions(empty.quantizer.reconstruct_n(0, empty.nlist), count)
+        placed = _Actor.options(memory=memory, scheduling_strategy="SPREAD")
+        self._actors = [placed.remote() for _ in range(count)]
+        self._ids = [np.empty(0, np.int64)] * count
+
+    def add(self, ids: Ids, vectors: NDArray[Any]) -> None:
+        homes = self._shards_near(vectors, 1)[:, 0]
+        for shard, actor in enumerate(self._actors):
+            own = homes == shard
+            actor.add.remote(len(self._ids[shard]), ids[own], vectors[own].astype(np.float16))
+            self._ids[shard] = np.concatenate([self._ids[shard], ids[own]])
+
+    def nearest(self, queries: NDArray[Any], k: int) -> tuple[Cosines, Ids]:
+        """A query goes only to the shards that hold the cells which it opens."""
+        opened = self._shards_near(queries, min(self._empty.nprobe, self._empty.nlist))
+        cosines = np.full((len(queries), k), -np.inf, np.float32)
+        ids = np.full((len(queries), k), -1)
+        waiting = {shard: (opened == shard).any(1) for shard in np.unique(opened).tolist()}
+        while waiting:
+            asked = [
+                self._actors[shard].nearest.remote(len(self._ids[shard]), queries[rows], k)
+                for shard, rows in waiting.items()
+            ]
+            for shard, answer in zip(list(waiting), ray.get(asked), strict=True):
+                if isinstance(answer, int):
+                    self._refill(shard, answer)
+                    continue
+                rows = waiting.pop(shard)
+                both = np.hstack([cosines[rows], answer[0]]), np.hstack([ids[rows], answer[1]])
+                best = np.argsort(-both[0], axis=1, kind="stable")[:, :k]
+                cosines[rows], ids[rows] = (np.take_along_axis(each, best, 1) for each in both)
+        return cosines, ids
+
+    def _shards_near(self, vectors: NDArray[Any], cells: int) -> Ids:
+        nearest: Ids = self._empty.quantizer.search(vectors, cells)[1]
+        return self._shard_of_cell[nearest]
+
+    def _refill(self, shard: int, held: int) -> None:
+        if held < 0:
+            ray.get(self._actors[shard].start.remote(faiss.serialize_index(self._empty)))
+        for start in range(max(held, 0), len(self._ids[shard]), REFILL):
+            ids = self._ids[shard][start : start + REFILL]
+            ray.get(self._actors[shard].add.remote(start, ids, self._fetch(ids)))

@@ -1,0 +1,1 @@
+"""An FAQ keeper's jobs: cleaning a file, finding conflicts and reviewing pairs."""

@@ -1,0 +1,117 @@
+"""Tables as files that open properly in a spreadsheet, and appear whole or not at all."""
+
+import csv
+import json
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from dedup.errors import InputError, needs_extra
+from dedup.files.atomic import check_place, whole_files
+from dedup.files.delimited import guard
+from dedup.files.formats import File
+from dedup.files.table import ABSENT, Sheet, as_text
+
+
+def check_output(
+    path: File, *, overwrite: bool = False, inputs: Iterable[File] = (), endings: Sequence[str] = ()
+) -> None:
+    """Raise now if `path` could not be written after the work."""
+    path, endings = Path(path), endings or list(_WRITERS)
+    if path.suffix.lower() not in endings:
+        raise InputError(f"Cannot write {path}. End its name with one of {', '.join(endings)}.")
+    check_place(path, overwrite, inputs)
+
+
+def write_tables(files: Mapping[Path, Sequence[Sheet]]) -> None:
+    with whole_files(list(files)) as partials:
+        for partial, (path, sheets) in zip(partials, files.items(), strict=True):
+            _WRITERS[path.suffix.lower()](partial, sheets)
+
+
+def write_objects(path: Path, objects: Iterable[Any]) -> None:
+    with whole_files([path]) as (partial,):
+        _dump(partial, objects, as_array=path.suffix.lower() == ".json")
+
+
+def _single(sheets: Sequence[Sheet]) -> Sheet:
+    if len(sheets) > 1:
+        raise InputError("Several sheets need an .xlsx output. Or choose one with `Layout.sheets`.")
+    return sheets[0]
+
+
+def _write_delimited(path: Path, sheets: Sequence[Sheet], delimiter: str) -> None:
+    rows = _single(sheets).all_rows()
+    # Without the byte order mark, Excel does not take the file for UTF-8.
+    with path.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file:
+        csv.writer(file, delimiter=delimiter).writerows(
+            map(guard, map(as_text, row)) for row in rows
+        )
+
+
+def _write_lines(path: Path, sheets: Sequence[Sheet]) -> None:
+    rows = _single(sheets).all_rows()
+    lines = [as_text(row[0]) for row in rows]
+    if any(len(row) > 1 for row in rows) or any("\n" in line or "\r" in line for line in lines):
+        _write_delimited(path, sheets, "\t")
+    else:
+        path.write_bytes("".join(f"{line}\n" for line in lines).encode(errors="backslashreplace"))
+
+
+def _objects(sheet: Sheet) -> Iterator[Any]:
+    keys = _keys(sheet)
+    for row in sheet.rows:
+        if sheet.header:
+            yield {key: value for key, value in zip(keys, row, strict=False) if value is not ABSENT}
+        else:
+            yield row[0] if len(row) == 1 else row
+
+
+def _keys(sheet: Sheet) -> list[str]:
+    """A distinct name for every column, since an object cannot repeat one."""
+    keys: list[str] = []
+    for column in range(max([len(sheet.header), *map(len, sheet.rows)])):
+        key = "".join(sheet.header[column : column + 1]) or str(column + 1)
+        while key in keys:
+            key += "_"
+        keys.append(key)
+    return keys
+
+
+def _dump(path: Path, objects: Iterable[Any], as_array: bool) -> None:
+    lines = (json.dumps(each, ensure_ascii=False, default=str) for each in objects)
+    with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+        if as_array:
+            file.write("[\n" + ",\n".join(lines) + "\n]\n")
+        else:
+            file.writelines(f"{line}\n" for line in lines)
+
+
+def _write_parquet(path: Path, sheets: Sequence[Sheet]) -> None:
+    with needs_extra("parquet"):
+        import pyarrow.parquet
+    sheet, columns = _single(sheets), {}
+    for i, key in enumerate(_keys(sheet)):
+        values = [row[i] if i < len(row) and row[i] is not ABSENT else None for row in sheet.rows]
+        try:
+            columns[key] = pyarrow.array(values)
+        except pyarrow.ArrowException:  # a spreadsheet's column may mix types
+            columns[key] = pyarrow.array(list(map(as_text, values)))
+    pyarrow.parquet.write_table(pyarrow.table(columns), path)
+
+
+def _write_workbook(path: Path, sheets: Sequence[Sheet]) -> None:
+    from dedup.files.excel import write_workbook
+
+    write_workbook(path, sheets)
+
+
+_WRITERS: dict[str, Callable[[Path, Sequence[Sheet]], None]] = {
+    ".xlsx": _write_workbook,
+    ".csv": lambda path, sheets: _write_delimited(path, sheets, ","),
+    ".tsv": lambda path, sheets: _write_delimited(path, sheets, "\t"),
+    ".jsonl": lambda path, sheets: _dump(path, _objects(_single(sheets)), as_array=False),
+    ".json": lambda path, sheets: _dump(path, _objects(_single(sheets)), as_array=True),
+    ".txt": _write_lines,
+    ".parquet": _write_parquet,
+}

@@ -1,0 +1,1 @@
+"""Groups of duplicates, by greedy leader clustering."""

@@ -1,0 +1,111 @@
+"""The base index: an immutable copy of the vectors at one point of the change log.
+
+The FAISS file: a header, FAISS's own bytes, and a CRC-32 of both.
+"""
+
+import glob
+import secrets
+import struct
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import faiss
+import numpy as np
+
+from dedup_indexer import ann
+from dedup_indexer.reader import Change, Reader
+from dedup_indexer.records import Ids, Vectors
+
+_MAGIC = b"dedupfs2"
+_HEADER = struct.Struct("<8s64sq32sq")  # magic, model hash, sequence, token, last id
+_CHECKSUM = struct.Struct("<I")
+
+
+@dataclass(frozen=True)
+class Base:
+    model_hash: str
+    change: Change
+    last_id: int  # it holds the texts up to this one
+    index: Any  # FAISS's, under the texts' ids
+
+    @classmethod
+    def build(cls, reader: Reader, model_hash: str, dimensions: int) -> "Base":
+        index = ann.empty_index(reader.all_text_ids(), reader.vectors, dimensions)
+        # IVF has ids of its own, and under IndexIDMap it would confuse them after a removal.
+        index = faiss.IndexIDMap(index) if isinstance(index, faiss.IndexFlat) else index
+        return cls(model_hash, reader.last_change(), _add_after(0, reader, index), index)
+
+    @property
+    def exact(self) -> bool:
+        return isinstance(self.index, faiss.IndexIDMap)
+
+    @property
+    def size(self) -> int:
+        return int(self.index.ntotal)
+
+    def caught_up(self, reader: Reader) -> "Base":
+        """A copy with the changes since, or a new base once its cells no longer suit."""
+        if not self._suits(reader.count_texts()):
+            return self.build(reader, self.model_hash, self.index.d)
+        index = faiss.deserialize_index(faiss.serialize_index(self.index))
+        if len(removed := reader.texts_removed_after(self.change)):
+            index.remove_ids(removed)
+        last_id = _add_after(self.last_id, reader, index)
+        return Base(self.model_hash, reader.last_change(), last_id, index)
+
+    def search(self, queries: Vectors, k: int) -> tuple[Any, Ids]:
+        cosines, ids = self.index.search(queries.astype(np.float32), k)
+        return cosines, ids
+
+    def _suits(self, size: int) -> bool:
+        if self.exact:
+            return size <= ann.EXACT_UP_TO
+        least, most = ann.cells_for(size // 2), ann.cells_for(size * 2)
+        return size > ann.EXACT_UP_TO and bool(least <= self.index.nlist <= most)
+
+
+def _add_after(last_id: int, reader: Reader, index: Any) -> int:
+    for ids, vectors in reader.vectors_after(last_id):
+        index.add_with_ids(vectors.astype(np.float32), ids)
+        last_id = int(ids[-1])
+    return last_id
+
+
+def load(path: Path) -> Base | None:
+    """None if the file is missing, damaged or someone else's."""
+    try:
+        data = np.memmap(path, np.uint8, "r")
+        magic, model_hash, sequence, token, last_id = _HEADER.unpack_from(data.data)
+    except (OSError, ValueError, struct.error):
+        return None
+    body, checksum = data[: -_CHECKSUM.size], data[-_CHECKSUM.size :]
+    if magic != _MAGIC or _CHECKSUM.pack(zlib.crc32(body.data)) != checksum.tobytes():
+        return None
+    try:
+        # Not FAISS's own file calls: on Windows they fail on a path with Chinese in it.
+        # And a copy: a program that cut the mapped file short would end this one.
+        index = faiss.deserialize_index(body[_HEADER.size :], faiss.IO_FLAG_SKIP_PRECOMPUTE_TABLE)
+    except RuntimeError:  # a later FAISS wrote it
+        return None
+    stamp = model_hash.rstrip(b"\0").decode(), Change(sequence, token.decode())
+    return Base(*stamp, last_id, index)
+
+
+def save(base: Base, path: Path) -> None:
+    """Readers see the old file or the whole new one."""
+    partial = path.with_name(f"{path.name}.{secrets.token_hex(4)}.partial")
+    sequence, token = base.change
+    header = _HEADER.pack(_MAGIC, base.model_hash.encode(), sequence, token.encode(), base.last_id)
+    serialised = faiss.serialize_index(base.index)
+    checksum = _CHECKSUM.pack(zlib.crc32(serialised, zlib.crc32(header)))
+    path.parent.mkdir(0o700, parents=True, exist_ok=True)
+    for left in path.parent.glob(f"{glob.escape(path.name)}.????????.partial"):  # by a killed run
+        left.unlink(missing_ok=True)
+    try:
+        with partial.open("wb") as file:
+            file.writelines([header, serialised, checksum])
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)

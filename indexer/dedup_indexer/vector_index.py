@@ -1,0 +1,176 @@
+"""Nearest texts: an immutable base index, plus an exact list of what changed since."""
+
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import faiss
+import numpy as np
+from numpy.typing import NDArray
+
+from dedup_indexer import faiss_cache
+from dedup_indexer.ann import REFINED, Neighbours, recalls_on_gpu
+from dedup_indexer.faiss_cache import Base
+from dedup_indexer.reader import Change, Reader
+from dedup_indexer.records import Ids, ModelStamp, Vectors
+
+MOST_ADDED = 1000  # texts, or a hundredth of the base, before a writer renews it
+
+
+class _Leeway(NamedTuple):
+    additions: int  # times the most
+    removals: int
+
+
+_WRITER = _Leeway(1, 0)  # so that the file keeps nothing of a removed text
+_SEARCHER = _Leeway(2, 200)  # so that a search seldom waits for a renewal
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """The vectors at one point of the change log."""
+
+    change: Change
+    base: Base
+    added_ids: Ids
+    added: NDArray[np.float32]
+    removed: Ids
+
+    def nearest(self, reader: Reader, queries: Vectors, k: int) -> list[list[int]]:
+        """The ids of the k nearest texts for each query, or of as many as it finds."""
+        depth = (k if self.base.exact else REFINED * k) + len(self.removed)
+        cosines, ids = self.base.search(queries, depth)
+        ids[np.isin(ids, self.removed)] = -1
+        if not self.base.exact:
+            cosines = _true_cosines(reader.vectors, queries, ids)
+        if len(self.added):
+            exact = queries.astype(np.float32), self.added, k, faiss.METRIC_INNER_PRODUCT
+            new_cosines, rows = faiss.knn(*exact)
+            new_ids = np.where(rows < 0, -1, self.added_ids[rows])
+            cosines, ids = np.hstack([cosines, new_cosines]), np.hstack([ids, new_ids])
+        best = np.take_along_axis(ids, np.lexsort((ids, -cosines, ids < 0))[:, :k], 1)
+        return [[id for id in row if id >= 0] for row in best.tolist()]
+
+
+class BehindError(Exception):
+    """The file is newer than the reader. A new transaction is far cheaper than a new base."""
+
+
+class Recall:
+    """With `may_retry`, a call raises BehindError where it would else replace a newer file."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._latest: Snapshot | None = None
+        self._turn = threading.Lock()  # so that many searches do not all build one base
+
+    def snapshot(self, reader: Reader, model: ModelStamp, device: str, may_retry: bool) -> Snapshot:
+        """The vectors that `reader` sees. Renews the file if it cannot serve."""
+        change = reader.last_change()
+        if (latest := self._latest) and latest.change == change:
+            return latest
+        with self._turn:
+            latest = self._latest
+            if latest and _serves(latest.base, reader, model, _SEARCHER):
+                base = latest.base
+            elif recalls_on_gpu(device):
+                base = _GpuBase.build(reader, model.hash, model.dimensions)
+            else:
+                base = self._from_file(reader, model, _SEARCHER, may_retry)
+            self._latest = latest = _catch_up(base, latest, reader, change)
+            return latest
+
+    def renew(self, reader: Reader, model: ModelStamp, may_retry: bool) -> None:
+        """Bring the file up to date after a write. Searches go on meanwhile."""
+        latest = self._latest
+        if not (latest and _serves(latest.base, reader, model, _WRITER)):
+            base = self._from_file(reader, model, _WRITER, may_retry)
+            if not (latest and isinstance(latest.base, _GpuBase)):
+                self._latest = _catch_up(base, None, reader, reader.last_change())
+
+    def _from_file(
+        self, reader: Reader, model: ModelStamp, leeway: _Leeway, may_retry: bool
+    ) -> Base:
+        base = faiss_cache.load(self.path)
+        if base and _serves(base, reader, model, leeway):
+            return base
+        if base and may_retry and base.change.sequence > reader.last_change().sequence:
+            raise BehindError
+        if base and _precedes(base, reader, model):
+            base = base.caught_up(reader)
+        else:
+            base = Base.build(reader, model.hash, model.dimensions)
+        try:
+            faiss_cache.save(base, self.path)
+        except OSError:  # it is only a cache: on a full disk, search goes on from memory
+            with suppress(OSError):
+                self.path.unlink()  # it may hold the vectors of removed texts
+        return base
+
+
+class _GpuBase(Base):
+    """Exact, and never saved: the file stays one that any machine can search."""
+
+    @classmethod
+    def build(cls, reader: Reader, model_hash: str, dimensions: int) -> Base:
+        neighbours, last_id = Neighbours.exact(dimensions, on_gpu=True), 0
+        for ids, vectors in reader.vectors_after(0):
+            neighbours.add(ids, vectors)
+            last_id = int(ids[-1])
+        return cls(model_hash, reader.last_change(), last_id, neighbours)
+
+    @property
+    def exact(self) -> bool:
+        return True
+
+    @property
+    def size(self) -> int:
+        return len(self.index)
+
+    def search(self, queries: Vectors, k: int) -> Any:
+        return self.index.nearest(queries, k)
+
+
+def _precedes(base: Base, reader: Reader, model: ModelStamp) -> bool:
+    return base.model_hash == model.hash and reader.has_change(base.change)
+
+
+def _serves(base: Base, reader: Reader, model: ModelStamp, leeway: _Leeway) -> bool:
+    most_added = leeway.additions * max(MOST_ADDED, base.size // 100)
+    return (
+        _precedes(base, reader, model)
+        and len(reader.texts_removed_after(base.change)) <= leeway.removals
+        and reader.count_texts_after(base.last_id) <= most_added
+    )
+
+
+def _catch_up(base: Base, earlier: Snapshot | None, reader: Reader, change: Change) -> Snapshot:
+    """Reads only the vectors that neither the base nor the earlier snapshot has."""
+    parts = []
+    if (
+        earlier
+        and earlier.base is base
+        and len(earlier.added)
+        and reader.has_change(earlier.change)
+    ):
+        parts.append((earlier.added_ids, earlier.added))
+    after = int(parts[0][0][-1]) if parts else base.last_id
+    parts += [(ids, vectors.astype(np.float32)) for ids, vectors in reader.vectors_after(after)]
+    nothing = np.empty(0, np.int64), np.empty(0, np.float32)
+    ids, vectors = map(np.concatenate, zip(*parts or [nothing], strict=True))
+    removed = reader.texts_removed_after(base.change)
+    present = ~np.isin(ids, removed)
+    return Snapshot(change, base, ids[present], vectors[present], removed[removed <= base.last_id])
+
+
+def _true_cosines(fetch: Callable[[Ids], Vectors], queries: Vectors, ids: Ids) -> Any:
+    """The file holds only compact codes, and the database the vectors."""
+    cosines = np.zeros(ids.shape, np.float32)
+    if len(distinct := np.unique(ids[ids >= 0])):
+        vectors = fetch(distinct).astype(np.float32)
+        for row, places in enumerate(np.searchsorted(distinct, ids)):
+            cosines[row] = vectors[places] @ queries[row].astype(np.float32)
+    return cosines
