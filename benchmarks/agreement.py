@@ -9,7 +9,7 @@ import numpy as np
 
 import dedup
 from dedup.config import THRESHOLD, silent
-from dedup.grouping.groups import Wordings, turn_order
+from dedup.grouping.groups import UniqueTexts, priority_order
 from dedup.grouping.leader import AS_NEAR, CANDIDATES
 from dedup.store import Store, View
 from dedup_indexer import ann
@@ -19,33 +19,33 @@ SAMPLE = 4000
 
 def whole_run(db: Path, groups: Path) -> float:
     """Against a second run with exact search. One missed pair may change later ones too."""
-    found = _keepers(groups)
+    found = _leaders(groups)
     with patch.object(ann, "EXACT_UP_TO", 1 << 62), dedup.Index(db, device="cpu") as index:
         exact = index.find_duplicates()
     return float(np.mean([found.get(m.id) == g.keep.id for g in exact for m in g.duplicates]))
 
 
 def sample(db: Path, groups: Path) -> float:
-    """For sampled texts, against plain exact search among the keepers that came before them."""
+    """For sampled texts, against plain exact search among the leaders that came before them."""
     with closing(Store(db, None, "cpu", silent)) as store:
-        return store.read(lambda view: _sample(view, _keepers(groups)))
+        return store.read(lambda view: _sample(view, _leaders(groups)))
 
 
 def _sample(view: View, found: dict[int | str, int]) -> float:
     agreed = []
-    wordings, model = Wordings.of_index(view), view.model
-    order, heads = turn_order(wordings, "frequent", {})
-    ids = [wordings.records[heads[wording]].id for wording in order]
-    vectors = wordings.vectors_of(order)
+    unique, model = UniqueTexts.of_index(view), view.model
+    order, heads = priority_order(unique, "frequent", {})
+    ids = [unique.records[heads[number]].id for number in order]
+    vectors = unique.vectors_of(order)
     kept = np.flatnonzero([id not in found for id in ids])
     kept_vectors = vectors(kept).astype(np.float32)
     texts = np.random.default_rng(0).choice(len(order), min(SAMPLE, len(order)), replace=False)
     for part in np.array_split(texts, 40):
         for text, cosines in zip(part, vectors(part) @ kept_vectors.T, strict=True):
-            close = np.flatnonzero((cosines >= model.recall_floor(THRESHOLD)) & (kept < text))
+            close = np.flatnonzero((cosines >= model.retrieval_floor(THRESHOLD)) & (kept < text))
             nearest = kept[close[np.argsort(-cosines[close])[:CANDIDATES]]]
-            others = [wordings.keys[order[other]].normal for other in nearest]
-            scores = model.scores([wordings.keys[order[text]].normal] * len(others), others)
+            others = [unique.keys[order[other]].normalised for other in nearest]
+            scores = model.scores([unique.keys[order[text]].normalised] * len(others), others)
             if (reached := scores >= THRESHOLD).any():
                 own = cosines[np.searchsorted(kept, nearest)]
                 best = nearest[(scores * (own >= own[reached][0] - AS_NEAR)).argmax()]
@@ -53,7 +53,7 @@ def _sample(view: View, found: dict[int | str, int]) -> float:
     return float(np.mean(agreed))
 
 
-def _keepers(groups: Path) -> dict[int | str, int]:
+def _leaders(groups: Path) -> dict[int | str, int]:
     with groups.open(encoding="utf-8") as lines:
         parsed = map(json.loads, lines)
         return {m["id"]: group["keep"]["id"] for group in parsed for m in group["duplicates"]}

@@ -8,7 +8,7 @@ import typer
 import dedup
 from benchmarks.data import print_markdown
 from benchmarks.jobs import MINILM
-from dedup.evaluation.evaluate import Exam
+from dedup.evaluation.evaluate import EvalSet
 from dedup.files.labelled import read_examples
 from dedup.model.loading import load_model
 from dedup.model.matcher import ChineseOnly
@@ -19,8 +19,8 @@ PAIRS = 4000
 
 
 def main(data: Path) -> None:
-    def exam(name: str) -> Exam:
-        whole = Exam.of(read_examples([data / name], dedup.Layout()), name)
+    def exam(name: str) -> EvalSet:
+        whole = EvalSet.of(read_examples([data / name], dedup.Layout()), name)
         return replace(whole, pairs=whole.pairs[:PAIRS])
 
     names = "english/quora_test.tsv", "intents/banking77.tsv", "unseen/oppo.tsv", "intents/cic.tsv"
@@ -37,7 +37,7 @@ def main(data: Path) -> None:
     }
     rows = []
     for name, model in models.items():
-        quora, banking, oppo, cic = (each.sit(model).summary().reranker for each in exams)
+        quora, banking, oppo, cic = (each.predict(model).summary().reranker for each in exams)
         english = quora.auc, quora.precision, quora.recall, banking.hit_at_1
         rows.append([name, *english, oppo.auc, cic.hit_at_1])
     header = "Model|Quora AUC|Precision|Recall|BANKING77 hit@1|OPPO AUC|CIC hit@1"

@@ -2,7 +2,7 @@ from . import config as config
 from .config import Keep as Keep
 from .config import Progress as Progress
 from .devices import Device as Device
-from .devices import processor_threads as processor_threads
+from .devices import cpu_threads as cpu_threads
 from .errors import DatabaseError as DatabaseError
 from .errors import DedupError as DedupError
 from .errors import InputError as InputError

@@ -1,9 +1,4 @@
-"""Defaults and limits that the API and the command line share.
-
-Checks of the arguments that several calls share.
-
-How long work tells its caller where it is.
-"""
+"""Defaults, limits, the checks of shared arguments, and progress reports. All light to import."""
 
 from collections.abc import Callable, Iterable
 from typing import Literal, get_args

@@ -22,7 +22,7 @@ def choose_device(device: Device) -> Literal["cpu", "cuda"]:
     return "cpu" if obstacle else "cuda"
 
 
-def processor_threads() -> int:
+def cpu_threads() -> int:
     """As many as FAISS and torch take."""
     if (asked := os.environ.get("OMP_NUM_THREADS", "")).isdecimal() and int(asked) > 0:
         return int(asked)

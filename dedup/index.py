@@ -1,4 +1,4 @@
-"""The public face of an index."""
+"""`Index`, the public facade. Each method is a short call into the module of its topic."""
 
 import dataclasses
 import os
@@ -79,7 +79,7 @@ class Index:
         with self._store.write(create=True) as writer:
             encode = self._store.encoder(writer)
             last = writer.last_line(source)
-            rows = [Row(row.text, row.normal, last + row.line) for row in given]
+            rows = [Row(row.text, row.normalised, last + row.line) for row in given]
             writer.append(source, rows, encode)
             return dataclasses.replace(writer.tally(), ids=writer.newest_ids(len(rows)))
 
@@ -152,10 +152,10 @@ class Index:
         if against is not None:
             against.status()  # fail before the long work
         with workers_at(ray) as workers:
-            wordings, found = self._store.read(
+            unique, found = self._store.read(
                 lambda view: group_index(view, threshold, keep, self._progress, workers)
             )
-        groups = rank_groups(wordings, found.members, threshold)
+        groups = rank_groups(unique, found.members, threshold)
         if against is None:
             return groups
         answers = against.query_many([group.keep.text for group in groups], 1, threshold)

@@ -1,6 +1,6 @@
 """Retrieve, then rerank: the tower finds the nearest texts, and the reranker orders them.
 
-Scores of given pairs.
+`query`, `check` and `evaluate` all search this way. `score` reranks pairs that are given.
 """
 
 from collections import Counter
@@ -23,13 +23,13 @@ from dedup.verdicts import Key, Verdicts
 from dedup_indexer.reader import chunks
 from dedup_indexer.records import Record, Row, Vectors
 
-DEEPEST_RECALL = 5000  # in search of k distinct entries
+MAX_DEPTH = 5000  # in search of k distinct entries
 PHRASINGS_PER_ENTRY = 3  # reranked, past the usual depth
 PAIRS_AT_ONCE = 10_000
 
 
 class Candidate(NamedTuple):
-    normal: str
+    normalised: str
     cosine: float
     records: list[Record]
 
@@ -45,12 +45,12 @@ Retriever = Callable[[Sequence[Key], Vectors, int], list[Retrieved]]
 Identity = Callable[[Record, str], Hashable]
 
 
-def by_entry(record: Record, normal: str) -> Hashable:
+def by_entry(record: Record, normalised: str) -> Hashable:
     return named_entry(record) or (record.source, record.id, record.line)
 
 
-def by_entry_or_text(record: Record, normal: str) -> Hashable:
-    return named_entry(record) or (normal, record.answer)
+def by_entry_or_text(record: Record, normalised: str) -> Hashable:
+    return named_entry(record) or (normalised, record.answer)
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ def search(
     view: View, queries: Sequence[Row], request: Request, progress: Progress
 ) -> list[list[Match]]:
     """The k best matches of each query: duplicates first, and then by score."""
-    keys = [view.verdicts.key(query.text, query.normal) for query in queries]
+    keys = [view.verdicts.key(query.text, query.normalised) for query in queries]
     distinct, retriever = list(dict.fromkeys(keys)), partial(_from_index, view, request.k)
     scored = retrieve_and_rerank(view.model, retriever, distinct, request, progress)
     found = {key: _best(view, key, row, request) for key, row in zip(distinct, scored, strict=True)}
@@ -101,7 +101,7 @@ def retrieve_and_rerank(
     for block in chunks(queries, PAIRS_AT_ONCE // request.depth):
         retrieved = _retrieve(model, retriever, block, request)
         pairs = [(query, c) for query, row in zip(block, retrieved, strict=True) for c in row]
-        a, b = [query.normal for query, _ in pairs], [c.normal for _, c in pairs]
+        a, b = [query.normalised for query, _ in pairs], [c.normalised for _, c in pairs]
         cosines = [candidate.cosine for _, candidate in pairs]
         score = partial(model.scores_from, 0) if request.rerank else model.tower_scores
         scores = iter(score(a, b, cosines).tolist())
@@ -113,7 +113,7 @@ def _retrieve(
     model: Model, retriever: Retriever, queries: Sequence[Key], request: Request
 ) -> list[list[Candidate]]:
     """Each query's nearest texts, deep enough to hold k results."""
-    vectors = model.matcher.encode([query.normal for query in queries])
+    vectors = model.matcher.encode([query.normalised for query in queries])
     retrieved: dict[int, list[Candidate]] = {}
     waiting, depth = list(range(len(queries))), request.depth
     while waiting:
@@ -121,9 +121,9 @@ def _retrieve(
         for part in chunks(waiting, max(1, 20_000 // depth)):
             found = retriever([queries[row] for row in part], vectors[part], depth)
             for row, (certain, nearest) in zip(part, found, strict=True):
-                distinct = list({each.normal: each for each in certain + nearest}.values())
+                distinct = list({each.normalised: each for each in certain + nearest}.values())
                 retrieved[row], results = _thin(distinct, len(certain) + request.depth, request)
-                if results < request.k and len(nearest) == depth < DEEPEST_RECALL:
+                if results < request.k and len(nearest) == depth < MAX_DEPTH:
                     short.append(row)
         waiting, depth = short, depth * 4
     return [retrieved[row] for row in range(len(queries))]
@@ -135,8 +135,8 @@ def _from_index(
     """The query's own text is certain, and so are those marked the same as it."""
     nearest = view.vectors.nearest(view.reader, vectors, depth)
     linked = [[key, *view.verdicts.partners(key, "same")] for key in queries]
-    known = view.reader.text_ids(key.normal for row in linked for key in row)
-    certain = [[known[key.normal] for key in row if key.normal in known] for row in linked]
+    known = view.reader.text_ids(key.normalised for row in linked for key in row)
+    certain = [[known[key.normalised] for key in row if key.normalised in known] for row in linked]
     ids = {id for row in certain + nearest for id in row}
     texts, records = view.reader.texts(ids), view.reader.records_of(ids, k)
     retrieved = []
@@ -157,7 +157,7 @@ def _thin(candidates: list[Candidate], usual: int, request: Request) -> tuple[li
     for place, candidate in enumerate(candidates):
         if place >= usual and len(seen) >= 2 * request.k:
             break
-        keys = {request.identity(record, candidate.normal) for record in candidate.records}
+        keys = {request.identity(record, candidate.normalised) for record in candidate.records}
         if place < usual or any(seen[key] < PHRASINGS_PER_ENTRY for key in keys):
             kept.append(candidate)
             seen.update(keys)
@@ -168,17 +168,25 @@ def _best(
     view: View, query: Key, scored: list[tuple[float, Candidate]], request: Request
 ) -> list[Match]:
     ranked = []
-    for score, (normal, _, records) in scored:
+    for score, (normalised, _, records) in scored:
         for record in records:
-            verdict = view.verdicts.between(query, view.verdicts.key(record.text, normal))
+            verdict = view.verdicts.between(query, view.verdicts.key(record.text, normalised))
             ranked.append(
-                (is_duplicate(score, request.threshold, verdict), score, record, normal, verdict)
+                (
+                    is_duplicate(score, request.threshold, verdict),
+                    score,
+                    record,
+                    normalised,
+                    verdict,
+                )
             )
     best: dict[Hashable, Match] = {}
-    for duplicate, score, record, normal, verdict in sorted(ranked, key=lambda r: (-r[0], -r[1])):
-        if len(best) < request.k and (shown := request.identity(record, normal)) not in best:
+    for duplicate, score, record, normalised, verdict in sorted(
+        ranked, key=lambda r: (-r[0], -r[1])
+    ):
+        if len(best) < request.k and (shown := request.identity(record, normalised)) not in best:
             explained = request.rerank and not duplicate
-            why = view.model.reason(query.normal, normal, score) if explained else None
+            why = view.model.reason(query.normalised, normalised, score) if explained else None
             best[shown] = Match.of(record, score, request.threshold, verdict, why)
     return list(best.values())
 
@@ -193,7 +201,7 @@ def _standing(matches: list[Match], threshold: float) -> Literal["duplicate", "r
 def score(
     a: str, b: str, *, rerank: bool = True, model: ModelName = None, device: Device = "auto"
 ) -> float:
-    """From 0 to 1, where 1 means identical and 0.85 is the line for "the same question"."""
+    """From 0 to 1, where 1 means identical and 0.85 is the threshold for "the same question"."""
     return score_pairs([(a, b)], rerank=rerank, model=model, device=device)[0].score
 
 

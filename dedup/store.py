@@ -1,6 +1,6 @@
 """The database, its FAISS cache and the model that made its vectors, kept in step.
 
-From a path or a URL to the database, and from one database to a copy.
+`Store.read` runs work on one snapshot, and `Store.write` gives one transaction.
 """
 
 import logging
@@ -17,7 +17,7 @@ from dedup.config import Progress
 from dedup.devices import Device, choose_device
 from dedup.distributed.workers import HERE, Workers
 from dedup.errors import DatabaseError, ModelError, needs_extra
-from dedup.files.atomic import check_place, whole_files
+from dedup.files.atomic import atomic_write, check_place
 from dedup.files.formats import File
 from dedup.model.loading import BUNDLED_NAME, ModelName, load_model
 from dedup.model.model import Model
@@ -27,7 +27,7 @@ from dedup_indexer.database import Database, StoreError
 from dedup_indexer.reader import Change, Reader, chunks
 from dedup_indexer.records import ModelStamp, Vectors
 from dedup_indexer.sqlite import SqliteDatabase
-from dedup_indexer.vector_index import BehindError, Recall, Snapshot
+from dedup_indexer.vector_index import BehindError, Snapshot, VectorIndex
 from dedup_indexer.writer import Encode, Writer
 
 log = logging.getLogger("dedup")
@@ -67,11 +67,11 @@ class View:
     @cached_property
     def vectors(self) -> Snapshot:
         stamp, store = _stamp(self.model), self._store
-        return store._recall.snapshot(self.reader, stamp, store.device, self._may_retry)
+        return store._vector_index.snapshot(self.reader, stamp, store.device, self._may_retry)
 
-    def renew_cache(self) -> None:
+    def compact_cache(self) -> None:
         if stamp := self.reader.model():
-            self._store._recall.renew(self.reader, stamp, self._may_retry)
+            self._store._vector_index.compact(self.reader, stamp, self._may_retry)
 
 
 class Store:
@@ -81,7 +81,7 @@ class Store:
         self._device = device if device == "auto" else choose_device(device)
         self._database = open_database(db)
         self.name = self._database.name
-        self._recall = Recall(self._database.cache)
+        self._vector_index = VectorIndex(self._database.cache)
         self._verdicts: tuple[Change, tuple[int, ...], Verdicts] | None = None
         self._asked_for = model
         self._model: Model | None = None
@@ -133,7 +133,7 @@ class Store:
         if not on_cluster or self._database.cache.exists():
             # Now, so that the next search need not. The write is safe, whatever fails here.
             with suppress(DatabaseError):
-                self.read(View.renew_cache)
+                self.read(View.compact_cache)
 
     def encoder(self, writer: Writer, *, may_move: bool = False, workers: Workers = HERE) -> Encode:
         """For a write that adds texts. It first brings the stored ones up to date.
@@ -156,7 +156,7 @@ class Store:
         change, known = reader.last_change(), self._verdicts
         if known and known[0] == change:
             return known[2]
-        mark = reader.verdicts_mark()
+        mark = reader.verdicts_version()
         still_hold = known and known[1] == mark and reader.has_change(known[0])
         verdicts = (
             known[2]
@@ -166,14 +166,14 @@ class Store:
         self._verdicts = change, mark, verdicts
         return verdicts
 
-    def _encode(self, model: Model, normals: Sequence[str]) -> Iterator[Vectors]:
+    def _encode(self, model: Model, normalised: Sequence[str]) -> Iterator[Vectors]:
         """Each block is encoded while the one before it is written."""
         with ThreadPoolExecutor(1) as pool:
-            jobs = (pool.submit(model.matcher.encode, b) for b in chunks(normals, TEXTS_AT_ONCE))
+            jobs = (pool.submit(model.matcher.encode, b) for b in chunks(normalised, TEXTS_AT_ONCE))
             done, job = 0, next(jobs, None)
             while job:
                 vectors, job = job.result(), next(jobs, None)
-                self._progress("Encoding", done := done + len(vectors), len(normals))
+                self._progress("Encoding", done := done + len(vectors), len(normalised))
                 yield vectors
 
     def _model_for(self, stamp: ModelStamp | None, may_move: bool) -> Model:
@@ -252,7 +252,7 @@ def copy_database(source: Database, to: File, overwrite: bool) -> None:
             raise DatabaseError(
                 f"{target.name} is in use. Stop what uses it, or name another file."
             )
-        with whole_files([target.path]) as (partial,), closing(SqliteDatabase(partial)) as copy:
+        with atomic_write([target.path]) as (partial,), closing(SqliteDatabase(partial)) as copy:
             copy.name = target.name
             copy.fill_from(source)
         target.cache.unlink(missing_ok=True)

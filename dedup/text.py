@@ -1,7 +1,4 @@
-"""What counts as the same spelling, and which texts are accepted.
-
-Words, by rjieba: jieba's dictionary and method, in a fifth of its time to load.
-"""
+"""Text normalisation (NFKC, case folding, OpenCC), the limits on a text, and word segmentation."""
 
 import re
 import unicodedata
@@ -88,11 +85,11 @@ def accept(text: str, place: str) -> str:
     check_unicode(text, place)
     length = len(text.strip())
     if length <= MAX_LENGTH:
-        normal = normalise(text)
+        normalised = normalise(text)
         # One ligature can unfold into 18 characters.
-        if len(normal) <= 2 * MAX_LENGTH:
-            return normal
-        length = len(normal)
+        if len(normalised) <= 2 * MAX_LENGTH:
+            return normalised
+        length = len(normalised)
     raise InputError(
         f"{place} has {length:,} characters, and the limit is {MAX_LENGTH:,}. Shorten or split it."
     )
@@ -118,7 +115,7 @@ def _simplifier() -> opencc.OpenCC:
 
 
 def cut(text: str) -> list[str]:
-    """The words of a text. Joined, they are the text."""
+    """Joined, the words are the text. rjieba is jieba's method, in a fifth of its time to load."""
     import rjieba  # Importing builds the dictionary, which most runs never need.
 
     return rjieba.cut(text)

@@ -1,7 +1,4 @@
-"""Users' decisions on pairs of texts, as search and grouping look them up.
-
-Records and undoes a user's decisions.
-"""
+"""Users' decisions on pairs of texts: how they are looked up, recorded and undone."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -16,8 +13,8 @@ from dedup_indexer.writer import Writer
 class Key(NamedTuple):
     """Equal for texts that every verdict treats alike."""
 
-    normal: str
-    spelling: str  # empty unless a verdict tells this spelling from another
+    normalised: str
+    raw: str  # empty unless a verdict tells this spelling from another
 
 
 class Verdicts:
@@ -27,14 +24,14 @@ class Verdicts:
         self, stored: Iterable[tuple[str, str, bool]] = (), chosen: Iterable[str] = ()
     ) -> None:
         self.all = [Verdict(a, b, "same" if same else "different") for a, b, same in stored]
-        normals = {text: normalise(text) for each in self.all for text in (each.a, each.b)}
+        texts = {text: normalise(text) for each in self.all for text in (each.a, each.b)}
         self._told_apart = {
             text
             for each in self.all
-            if each.verdict == "different" and normals[each.a] == normals[each.b]
+            if each.verdict == "different" and texts[each.a] == texts[each.b]
             for text in (each.a.strip(), each.b.strip())
         }
-        self._keys = {text: self.key(text, normal) for text, normal in normals.items()}
+        self._keys = {text: self.key(text, normalised) for text, normalised in texts.items()}
         self._partners: dict[Key, dict[Key, Decision]] = defaultdict(dict)
         self._stored: dict[frozenset[Key], list[Verdict]] = defaultdict(list)
         self.chosen = {self.key_of(text): text for text in chosen}  # to stand for their groups
@@ -43,8 +40,8 @@ class Verdicts:
             self._stored[frozenset((a, b))].append(each)
             self._partners[a][b] = self._partners[b][a] = each.verdict
 
-    def key(self, text: str, normal: str) -> Key:
-        return Key(normal, text.strip() if text.strip() in self._told_apart else "")
+    def key(self, text: str, normalised: str) -> Key:
+        return Key(normalised, text.strip() if text.strip() in self._told_apart else "")
 
     def key_of(self, text: str) -> Key:
         return self.key(text, normalise(text))
@@ -68,12 +65,15 @@ class Verdicts:
 def set_verdicts(writer: Writer, known: Verdicts, verdicts: Iterable[Verdict]) -> None:
     latest = {}
     for each in verdicts:
-        normals = _accept(each.a, each.b)
+        texts = _accept(each.a, each.b)
         if each.verdict not in ("same", "different"):
             raise InputError(f'A verdict is "same" or "different", not {each.verdict!r}.')
         if each.a.strip() == each.b.strip():
             raise InputError("The two texts are identical. A verdict needs two texts.")
-        latest[normals if len(normals) == 2 else frozenset((each.a, each.b))] = each, len(normals)
+        latest[texts if len(texts) == 2 else frozenset((each.a, each.b))] = (
+            each,
+            len(texts),
+        )
     for each, distinct in latest.values():
         # A verdict on two spellings of one text says nothing of its other spellings.
         for old in known.covering(each.a, each.b) if distinct == 2 else ():

@@ -12,7 +12,7 @@ import torch
 import typer
 
 from dedup.devices import Device, choose_device
-from dedup.files.atomic import whole_files
+from dedup.files.atomic import atomic_write
 from dedup.model.loading import network_matcher
 from dedup.model.persistence import BUNDLED, ModelFiles, holds_model
 from recipe.corpus import Corpus, DistilledPair, GradedPair, read_distilled
@@ -29,7 +29,7 @@ log = logging.getLogger("dedup")
 GRADED_SHARE, WRITTEN_SHARE, MOST_REPEATS = 0.5, 0.1, 4
 WRAPPED_SHARE = 0.06
 MINED_SHARE = 0.6  # of the pairs that the teacher labels; the others are edits
-RATES, FIRST_RATES = (3e-4, 3e-3), (3e-3, 8e-3)
+LEARNING_RATES, NEW_LEARNING_RATES = (3e-4, 3e-3), (3e-3, 8e-3)
 BATCH_SIZES = {"cpu": 192, "cuda": 2048}
 
 
@@ -72,9 +72,9 @@ def main(
     mixture = _mixture(graded, corpus, taught, examples, random.Random(seed))
     log.info(f"{len(mixture):,} examples, of {len(graded):,} graded and {len(taught):,} distilled.")
     del taught
-    objective = Distillation(student, not from_scratch, chosen)
-    rates = FIRST_RATES if from_scratch else RATES
-    distil(objective, mixture, corpus.dev, output, rates, BATCH_SIZES[chosen], chosen)
+    criterion = Distillation(student, not from_scratch, chosen)
+    learning_rates = NEW_LEARNING_RATES if from_scratch else LEARNING_RATES
+    distil(criterion, mixture, corpus.dev, output, learning_rates, BATCH_SIZES[chosen], chosen)
 
 
 def _teacher(
@@ -88,7 +88,7 @@ def _teacher(
         teacher.load_state_dict(torch.load(file, map_location=device, weights_only=True))
     else:
         fine_tune(teacher, graded + corpus.written, list(corpus.labelled.values()), epochs)
-        with whole_files([file]) as (partial,):
+        with atomic_write([file]) as (partial,):
             torch.save(teacher.state_dict(), partial)
     return teacher.eval()
 
@@ -108,7 +108,7 @@ def _write_labels(
     lines = (
         f"{a}\t{b}\t{logit:.1f}\n" for a, b, logit in label(teacher, matcher, pairs, corpus.dev)
     )
-    with whole_files([file]) as (partial,):
+    with atomic_write([file]) as (partial,):
         partial.write_text("".join(lines), "utf-8", newline="\n")
 
 

@@ -37,12 +37,12 @@ def mine(student: Matcher, texts: Sequence[str], count: int, rng: random.Random)
 def label(
     teacher: Teacher, student: Matcher, pairs: Sequence[Pair], dev: Sequence[GradedPair]
 ) -> list[DistilledPair]:
-    """The line, 0, lies where as many dev pairs pass as have the top grade."""
+    """The threshold, 0, lies where as many dev pairs pass as have the top grade."""
     readable = {text for text in {t for pair in pairs for t in pair} if teacher.can_read(text)}
     kept = [(a, b) for a, b in dict.fromkeys(pairs) if a != b and {a, b} <= readable]
     judged = [(a, b) for a, b, _ in dev] + kept
     logits = teacher.logits(judged)
-    # Far under the line, the tower's cosine puts pairs in a better order than the logit does.
+    # Far under the threshold, the tower's cosine puts pairs in a better order than the logit does.
     floored = np.where(logits < 0, (logits + SOFT_FLOOR * np.tanh(logits / SOFT_FLOOR)) / 2, logits)
     a, b = zip(*judged, strict=True)
     targets = LOGIT_WEIGHT * floored + COSINE_WEIGHT * tower_cosines(student, a, b)

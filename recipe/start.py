@@ -12,10 +12,10 @@ from dedup.model.calibration import Calibration, ScoreMap
 from dedup.model.config import NetworkConfig
 from dedup.model.network import Network
 from dedup.model.persistence import ModelFiles
-from dedup.model.tfidf import Floats, Lexicon
+from dedup.model.tfidf import Floats, TfIdf
 from dedup.model.tokenizer import UNKNOWN_ROWS, Vocabulary, common_words
 from dedup.training.export import export_graphs, export_weights
-from dedup.training.losses import FIRST_LINES
+from dedup.training.losses import INITIAL_THRESHOLDS
 
 NETWORK = NetworkConfig(
     width=160, dropout=0, lexical_weight=0.25, comparison_blocks=1, contrasts=False
@@ -37,12 +37,12 @@ def new_student(texts: Sequence[str], character_vectors: Mapping[str, Floats]) -
     # Adam's steps have one size whatever the weights', so smaller embeddings learn sooner.
     table *= 0.5
     network.encoder.words.weight *= 0.1
-    tower, reranker = (ScoreMap(0, line) for line in FIRST_LINES)
+    tower, reranker = (ScoreMap(0, threshold) for threshold in INITIAL_THRESHOLDS)
     return ModelFiles(
         NETWORK,
         Calibration(reranker, tower, margin=1),
         vocabulary,
-        Lexicon.fit(texts),
+        TfIdf.fit(texts),
         export_weights(network),
         export_graphs(network, vocabulary, list(pairwise(texts))),
         chinese_only=True,

@@ -1,7 +1,7 @@
 """The teacher: a pretrained encoder, fine-tuned as a cross-encoder on every labelled set.
 
 All sets share one logit. Each public set has a threshold and a scale of its own, since their
-labellers drew the line differently. The graded pairs fix the product's line at 0.
+labellers drew the threshold differently. The graded pairs fix the product's threshold at 0.
 """
 
 import logging
@@ -25,7 +25,7 @@ from recipe.student import ordinal_loss
 log = logging.getLogger("dedup")
 
 GRADE_LOGITS = (-7.0, -2.0, 0.0)  # from which a pair has grade 1, 2 and 3
-RATES = (8e-5, 2e-4, 3e-3)  # of the encoder, the head, and the sets' thresholds and scales
+LEARNING_RATES = (8e-5, 2e-4, 3e-3)  # of the encoder, the head, and the sets' thresholds and scales
 WARM_UP = 0.06
 GRADED_REPEATS = 2
 BATCH_TOKENS = 16_000
@@ -91,7 +91,9 @@ def fine_tune(
         teacher.head.parameters(),
         [teacher.thresholds, teacher.log_scales],
     )
-    groups = [{"params": part, "lr": rate} for part, rate in zip(parts, RATES, strict=True)]
+    groups = [
+        {"params": part, "lr": rate} for part, rate in zip(parts, LEARNING_RATES, strict=True)
+    ]
     optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.98))
     schedule = torch.optim.lr_scheduler.LambdaLR(
         optimiser, lambda step: min((step + 1) / (WARM_UP * len(batches)), 1 - step / len(batches))

@@ -52,7 +52,7 @@ def test_it_never_starts_a_cluster(index, address, monkeypatch):
 def test_a_region_holds_neighbouring_cells():
     rng = np.random.default_rng(0)
     along = rng.permutation(300)
-    centres = np.outer(along, [1, 2, 3]) + rng.normal(0, 0.01, (300, 3))
-    numbers = regions(centres.astype(np.float32), 3)
+    centroids = np.outer(along, [1, 2, 3]) + rng.normal(0, 0.01, (300, 3))
+    numbers = regions(centroids.astype(np.float32), 3)
     assert np.bincount(numbers).tolist() == [100] * 3
     assert all(len(set(numbers[along // 100 == third])) == 1 for third in range(3))

@@ -9,7 +9,7 @@ import torch
 import dedup
 from dedup.devices import choose_device
 from dedup.model.loading import load_model, model_folder
-from dedup.model.matcher import Readings
+from dedup.model.matcher import EncoderCache
 from dedup.model.model import tower_cosines
 from dedup.model.persistence import ModelFiles
 from dedup.model.torch_engine import TorchEngine, load_network
@@ -64,9 +64,9 @@ def test_remembered_states_change_no_cosine(model, many, monkeypatch, capacity):
     a, b = close_pairs(model, many[:120])
     alone = np.hstack([model.matcher.rerank([x], [y]) for x, y in zip(a, b, strict=True)])
     monkeypatch.setattr("dedup.model.matcher.CHARACTERS_AT_ONCE", 200)
-    remembering = replace(model.matcher.network, readings=Readings(capacity))
+    with_cache = replace(model.matcher.network, cache=EncoderCache(capacity))
     for _ in range(2):
-        assert remembering.rerank(a, b) == pytest.approx(alone, abs=0.0005)
+        assert with_cache.rerank(a, b) == pytest.approx(alone, abs=0.0005)
 
 
 def test_guarding_only_what_reaches_the_threshold_changes_no_score_that_counts(model, many):

@@ -49,24 +49,26 @@ def test_a_chain_of_neighbours_is_no_group(index):
         assert all(dedup.score(group.keep.text, m.text) >= threshold for m in group.duplicates)
 
 
-def plain_keepers(texts, cosines, model, threshold, same=(), different=()):
+def plain_leaders(texts, cosines, model, threshold, same=(), different=()):
     """One turn after another. Texts in `same` are in no other pair."""
-    keeper_of = []
+    leader_of = []
     for i, text in enumerate(texts):
-        barred = {keeper_of[j] for j, later in different if later == i}
-        invited = [keeper_of[j] for j, later in same if later == i]
-        kept = [j for j in range(i) if keeper_of[j] == j]
+        cannot_link = {leader_of[j] for j, later in different if later == i}
+        linked_leaders = [leader_of[j] for j, later in same if later == i]
+        kept = [j for j in range(i) if leader_of[j] == j]
         near = sorted(kept, key=lambda j: -cosines[i, j])[: leader.CANDIDATES]
-        near = [j for j in near if cosines[i, j] >= model.recall_floor(threshold)]
+        near = [j for j in near if cosines[i, j] >= model.retrieval_floor(threshold)]
         scores = model.scores([text] * len(near), [texts[j] for j in near])
         reached = {
-            j: s for j, s in zip(near, scores, strict=True) if s >= threshold and j not in barred
+            j: s
+            for j, s in zip(near, scores, strict=True)
+            if s >= threshold and j not in cannot_link
         }
         nearest = max(cosines[i, list(reached)], default=0)
         finalists = [j for j in reached if cosines[i, j] >= nearest - leader.AS_NEAR]
         best = max(finalists, key=reached.get, default=i)
-        keeper_of.append(next((j for j in invited if j not in barred), best))
-    return keeper_of
+        leader_of.append(next((j for j in linked_leaders if j not in cannot_link), best))
+    return leader_of
 
 
 @pytest.mark.parametrize("sizes", [{"TILE": 3, "BLOCK": 7}, {"TILE": 16, "BLOCK_PAIRS": 20}, {}])
@@ -83,12 +85,12 @@ def test_grouping_in_blocks_matches_a_plain_loop(
     same = [(i, i + 50) for i in range(0, 40, 3)] * judged
     different = [tuple(pair) for pair in np.argwhere(np.triu(cosines > 0.8, 1))[::4]] * judged
     stored = [(texts[i], texts[j], (i, j) in same) for i, j in same + different]
-    turns = leader.Turns(
-        [Key(text, "") for text in texts], vectors.__getitem__, model.remembering(), threshold
+    ordering = leader.Ordering(
+        [Key(text, "") for text in texts], vectors.__getitem__, model.with_cache(), threshold
     )
     empty = Neighbours.exact(vectors.shape[1])
-    found, scores, *_ = leader.choose_keepers(turns, empty, Verdicts(stored), silent)
-    assert found.tolist() == plain_keepers(texts, cosines, model, threshold, same, different)
+    found, scores, *_ = leader.choose_leaders(ordering, empty, Verdicts(stored), silent)
+    assert found.tolist() == plain_leaders(texts, cosines, model, threshold, same, different)
     assert scores == pytest.approx(model.scores(texts, [texts[j] for j in found]), abs=0.002)
     assert 1 < len(set(found)) < len(texts)
 

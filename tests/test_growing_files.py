@@ -29,7 +29,7 @@ LAYOUTS = [Layout(), Layout(header=True), Layout(header=False), Layout(split="##
 
 def records(db):
     with closing(open_database(db)) as database, database.read() as reader:
-        return [(normal, record) for _, normal, record in reader.all_records()]
+        return [(normalised, record) for _, normalised, record in reader.all_records()]
 
 
 def outcome(index, **options):

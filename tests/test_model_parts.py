@@ -12,12 +12,12 @@ from dedup import InputError
 from dedup.evaluation.metrics import auc, measure
 from dedup.model.calibration import ScoreMap
 from dedup.model.contrast import find_contrasts
-from dedup.model.tfidf import IDF_SLOTS, Lexicon
+from dedup.model.tfidf import IDF_SLOTS, TfIdf
 from dedup.model.tokenizer import Vocabulary
 from dedup.text import cut, mark_differences
 
 texts = st.text("甲乙丙丁a😀", min_size=1, max_size=12)
-UNIFORM = Lexicon(np.ones(IDF_SLOTS, np.float16))
+UNIFORM = TfIdf(np.ones(IDF_SLOTS, np.float16))
 
 
 def plain_cosine(a, b):
@@ -30,12 +30,14 @@ def test_lexical_cosines_match_counting(pairs):
     a, b = zip(*pairs, strict=True)
     expected = [plain_cosine(*pair) for pair in pairs]
     assert UNIFORM.cosines(a, b) == pytest.approx(expected, abs=1e-5)
-    assert (UNIFORM.sketches(a) * UNIFORM.sketches(b)).sum(1) == pytest.approx(expected, abs=0.35)
+    assert (UNIFORM.projections(a) * UNIFORM.projections(b)).sum(1) == pytest.approx(
+        expected, abs=0.35
+    )
 
 
 def test_a_rare_character_weighs_more_than_a_common_one():
-    lexicon = Lexicon.fit(["的"] * 200 + ["猫"])
-    rare, common = lexicon.cosines(["猫的", "猫的"], ["猫", "的"])
+    tfidf = TfIdf.fit(["的"] * 200 + ["猫"])
+    rare, common = tfidf.cosines(["猫的", "猫的"], ["猫", "的"])
     assert rare > 2 * common
 
 

@@ -67,7 +67,7 @@ def test_a_chosen_wording_is_kept_until_another_is_chosen(index):
 
 
 def test_a_forsaken_run_gives_way_and_a_failure_reaches_its_caller(monkeypatch):
-    monkeypatch.setattr(background, "FORSAKEN_SECONDS", 0.01)
+    monkeypatch.setattr(background, "ABANDONED_SECONDS", 0.01)
     now = Change(1, "")
 
     def work(threshold, progress):

@@ -17,7 +17,7 @@ from tests.conftest import on_both_databases
 @pytest.fixture
 def approximate(monkeypatch):
     monkeypatch.setattr(ann, "EXACT_UP_TO", 300)
-    monkeypatch.setattr(ann, "PROBES", 32)
+    monkeypatch.setattr(ann, "NPROBE", 32)
     monkeypatch.setattr(vector_index, "MOST_ADDED", 50)
     monkeypatch.setattr(leader, "BLOCK", 256)
 
@@ -43,12 +43,12 @@ def test_the_index_switches_retrains_and_switches_back_by_itself(
     index.add(many[:300])
     assert (index.status().search, base().exact) == ("exact", True)
     index.add(many[300:400])
-    cells = base().index.nlist
+    nlist = base().index.nlist
     index.add(many[400:600])
-    assert (index.status().search, base().index.nlist) == ("approximate", cells)
+    assert (index.status().search, base().index.nlist) == ("approximate", nlist)
     index.add(many[600:1500])
     index.add(many[1500:1530])
-    assert (base().index.nlist > cells, base().index.ntotal) == (True, 1500)
+    assert (base().index.nlist > nlist, base().index.ntotal) == (True, 1500)
     assert share_of_nearest_found(index, model, many[:1530], queries) > 0.97
 
     index.remove(*range(1, 1531, 3))
@@ -66,7 +66,7 @@ def test_a_search_does_without_a_renewal_after_a_few_changes(
     approximate, db, base, index, model, many, monkeypatch, on_gpu
 ):
     """The GPU's own calls are left out, so its base runs on the processor."""
-    monkeypatch.setattr(vector_index, "recalls_on_gpu", lambda device: on_gpu)
+    monkeypatch.setattr(vector_index, "searches_on_gpu", lambda device: on_gpu)
     monkeypatch.setattr("dedup_indexer.ann._GpuCopy", lambda index: None)
     index.add(many[:500])
     index.query("问")

@@ -131,11 +131,14 @@ numbers = st.integers(0, 150).map(str)
     st.lists(st.builds(Phrasing, numbers, st.tuples(st.sampled_from("abc"), st.none()))),
 )
 def test_no_held_out_text_is_learned_from(pairs, phrasings):
-    rest, exam = data.hold_out(Examples(pairs, phrasings, list(map(str, range(99)))))
-    held = {*(text for pair in exam.pairs for text in pair[:2]), *(q.text for q in exam.queries)}
+    rest, eval_set = data.hold_out(Examples(pairs, phrasings, list(map(str, range(99)))))
+    held = {
+        *(text for pair in eval_set.pairs for text in pair[:2]),
+        *(q.text for q in eval_set.queries),
+    }
     assert not held & set(rest.all_texts())
-    assert {pair.same for pair in exam.pairs} in (set(), {True, False})
-    assert {query.entry for query in exam.queries} <= {known.entry for known in exam.corpus}
+    assert {pair.same for pair in eval_set.pairs} in (set(), {True, False})
+    assert {query.entry for query in eval_set.queries} <= {known.entry for known in eval_set.corpus}
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,4 @@
-"""Messages, progress bars and aligned columns. Users' text is never markup or a control code.
-
-Where results go: a table, JSON Lines or a report.
-
-An index, as a command opens it.
-"""
+"""Messages, progress bars, columns and JSON. Users' text is never markup or a control code."""
 
 import io
 import json

@@ -1,7 +1,4 @@
-"""Results as tables for people.
-
-A model's figures as tables for people.
-"""
+"""Results and figures as tables for people."""
 
 from collections import Counter
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""Recall over shards. Each holds the vectors of some neighbouring cells of one partition."""
+"""Nearest neighbours over shards. Each holds some neighbouring inverted lists of one IVF index."""
 
 from math import ceil
 from typing import Any
@@ -16,11 +16,11 @@ BYTES_PER_DIMENSION = 2
 REFILL = 20_000
 
 
-def sharded_neighbours(count: int, fetch: Fetch, dimensions: int, processors: int) -> Neighbourhood:
+def sharded_neighbours(count: int, fetch: Fetch, dimensions: int, cpus: int) -> Neighbourhood:
     empty = empty_index(np.arange(count), fetch, dimensions)
     if isinstance(empty, faiss.IndexFlat):  # too few to be worth a journey
         return Neighbours(empty)
-    shards = max(2, min(processors, 8), ceil(count / SHARD_SIZE))
+    shards = max(2, min(cpus, 8), ceil(count / SHARD_SIZE))
     return _Shards(empty, fetch, shards, memory=count // shards * BYTES_PER_DIMENSION * dimensions)
 
 
@@ -50,7 +50,7 @@ _Actor: Any = ray.remote(num_cpus=0, max_restarts=10, max_task_retries=-1)(_Shar
 class _Shards:
     def __init__(self, empty: Any, fetch: Fetch, count: int, memory: int) -> None:
         self._empty, self._fetch = empty, fetch
-        self._shard_of_cell = regions(empty.quantizer.reconstruct_n(0, empty.nlist), count)
+        self._shard_of_list = regions(empty.quantizer.reconstruct_n(0, empty.nlist), count)
         placed = _Actor.options(memory=memory, scheduling_strategy="SPREAD")
         self._actors = [placed.remote() for _ in range(count)]
         self._ids = [np.empty(0, np.int64)] * count
@@ -63,11 +63,11 @@ class _Shards:
             self._ids[shard] = np.concatenate([self._ids[shard], ids[own]])
 
     def nearest(self, queries: NDArray[Any], k: int) -> tuple[Cosines, Ids]:
-        """A query goes only to the shards that hold the cells which it opens."""
-        opened = self._shards_near(queries, min(self._empty.nprobe, self._empty.nlist))
+        """A query goes only to the shards that hold the inverted lists which it probes."""
+        probed = self._shards_near(queries, min(self._empty.nprobe, self._empty.nlist))
         cosines = np.full((len(queries), k), -np.inf, np.float32)
         ids = np.full((len(queries), k), -1)
-        waiting = {shard: (opened == shard).any(1) for shard in np.unique(opened).tolist()}
+        waiting = {shard: (probed == shard).any(1) for shard in np.unique(probed).tolist()}
         while waiting:
             asked = [
                 self._actors[shard].nearest.remote(len(self._ids[shard]), queries[rows], k)
@@ -83,9 +83,9 @@ class _Shards:
                 cosines[rows], ids[rows] = (np.take_along_axis(each, best, 1) for each in both)
         return cosines, ids
 
-    def _shards_near(self, vectors: NDArray[Any], cells: int) -> Ids:
-        nearest: Ids = self._empty.quantizer.search(vectors, cells)[1]
-        return self._shard_of_cell[nearest]
+    def _shards_near(self, vectors: NDArray[Any], count: int) -> Ids:
+        nearest: Ids = self._empty.quantizer.search(vectors, count)[1]
+        return self._shard_of_list[nearest]
 
     def _refill(self, shard: int, held: int) -> None:
         if held < 0:

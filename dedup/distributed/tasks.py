@@ -20,7 +20,7 @@ from dedup.model.tfidf import Floats
 SMALLEST_TASK, LARGEST_TASK = 128, 2048  # texts or pairs
 
 
-class _Parcel(NamedTuple):
+class _ModelSpec(NamedTuple):
     """What a worker needs to load the model."""
 
     version: str
@@ -29,21 +29,21 @@ class _Parcel(NamedTuple):
     files: Any  # our own network travels, so the nodes need no shared folder
 
 
-def on_cluster(model: Model, processors: int) -> Model:
+def on_cluster(model: Model, cpus: int) -> Model:
     files = (
         ray.put(ModelFiles.read(model_folder(model.location))[0]) if model.matcher.reranks else None
     )
-    parcel = _Parcel(__version__, model.hash, model.location, files)
-    return replace(model, matcher=_ClusterMatcher(model.matcher, parcel, processors))
+    spec = _ModelSpec(__version__, model.hash, model.location, files)
+    return replace(model, matcher=_ClusterMatcher(model.matcher, spec, cpus))
 
 
 class _ClusterMatcher:
-    def __init__(self, local: Matcher, parcel: _Parcel, processors: int) -> None:
+    def __init__(self, local: Matcher, spec: _ModelSpec, cpus: int) -> None:
         self.dimensions, self.reranks = local.dimensions, local.reranks
-        self._parcel = parcel
-        self._processors = processors
+        self._spec = spec
+        self._cpus = cpus
 
-    def remembering(self) -> "_ClusterMatcher":
+    def with_cache(self) -> "_ClusterMatcher":
         return self
 
     def encode(self, texts: Sequence[str], progress: Progress = silent) -> NDArray[np.float16]:
@@ -54,30 +54,30 @@ class _ClusterMatcher:
 
     def _spread(self, call: str, *columns: Sequence[str]) -> list[Any]:
         count = len(columns[0])
-        size = min(max(SMALLEST_TASK, ceil(count / self._processors)), LARGEST_TASK)
+        size = min(max(SMALLEST_TASK, ceil(count / self._cpus)), LARGEST_TASK)
         parts = ([column[i : i + size] for column in columns] for i in range(0, count, size))
-        return list(ray.get([_task.remote(self._parcel, call, part) for part in parts]))
+        return list(ray.get([_task.remote(self._spec, call, part) for part in parts]))
 
 
 _loaded: dict[str, Matcher] = {}  # in a worker
 
 
-def _work(parcel: _Parcel, call: str, columns: list[Sequence[str]]) -> Any:
-    if parcel.hash not in _loaded:
-        _loaded[parcel.hash] = _load(parcel)
-    return getattr(_loaded[parcel.hash], call)(*columns)
+def _work(spec: _ModelSpec, call: str, columns: list[Sequence[str]]) -> Any:
+    if spec.hash not in _loaded:
+        _loaded[spec.hash] = _load(spec)
+    return getattr(_loaded[spec.hash], call)(*columns)
 
 
-def _load(parcel: _Parcel) -> Matcher:
-    if __version__ != parcel.version:
+def _load(spec: _ModelSpec) -> Matcher:
+    if __version__ != spec.version:
         raise ModelError(
-            f"A node has dedup {__version__}, not {parcel.version}. Install the same on all."
+            f"A node has dedup {__version__}, not {spec.version}. Install the same on all."
         )
-    if parcel.files is not None:
-        return network_matcher(ray.get(parcel.files), "cpu")
-    model = load_model(parcel.location, "cpu")
-    if model.hash != parcel.hash:
-        raise ModelError(f"A node has another version of {parcel.location}. Give all the same.")
+    if spec.files is not None:
+        return network_matcher(ray.get(spec.files), "cpu")
+    model = load_model(spec.location, "cpu")
+    if model.hash != spec.hash:
+        raise ModelError(f"A node has another version of {spec.location}. Give all the same.")
     return model.matcher
 
 

@@ -1,7 +1,4 @@
-"""Who does the heavy work of a job: this process, or a Ray cluster.
-
-Joins a cluster that the user runs. It never starts one.
-"""
+"""Where the heavy work of a job runs: in this process, or on a Ray cluster that the user runs."""
 
 import logging
 import os
@@ -20,22 +17,22 @@ CONNECT_SECONDS = 5
 
 @dataclass(frozen=True)
 class Workers:
-    cluster_processors: int = 0  # 0 where there is no cluster
+    cluster_cpus: int = 0  # 0 where there is no cluster
 
     def model(self, model: Model) -> Model:
-        if not self.cluster_processors:
+        if not self.cluster_cpus:
             return model
         from dedup.distributed.tasks import on_cluster
 
-        return on_cluster(model, self.cluster_processors)
+        return on_cluster(model, self.cluster_cpus)
 
     def neighbours(self, count: int, fetch: Fetch, model: Model) -> Neighbourhood:
         """Empty, and ready for the vectors that have the numbers under `count`."""
-        if not self.cluster_processors:
+        if not self.cluster_cpus:
             return Neighbours.suiting(count, fetch, model.matcher.dimensions, model.device)
         from dedup.distributed.shards import sharded_neighbours
 
-        return sharded_neighbours(count, fetch, model.matcher.dimensions, self.cluster_processors)
+        return sharded_neighbours(count, fetch, model.matcher.dimensions, self.cluster_cpus)
 
 
 HERE = Workers()
@@ -46,13 +43,13 @@ def workers_at(ray: str | None) -> Iterator[Workers]:
     if ray is None:
         yield HERE
     else:
-        with connected(ray) as processors:
-            yield Workers(processors)
+        with connected(ray) as cpus:
+            yield Workers(cpus)
 
 
 @contextmanager
 def connected(address: str) -> Iterator[int]:
-    """Gives the number of the cluster's processors."""
+    """Gives the number of the cluster's CPUs."""
     _check(address)
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
     with needs_extra("ray"):
@@ -69,10 +66,10 @@ def connected(address: str) -> Iterator[int]:
                 f" ({reason})"
             ) from error
     try:
-        processors = int(ray.cluster_resources().get("CPU", 0))
-        if not processors:
-            raise DedupError(f"The Ray cluster at {address} has no processors to work on.")
-        yield processors
+        cpus = int(ray.cluster_resources().get("CPU", 0))
+        if not cpus:
+            raise DedupError(f"The Ray cluster at {address} has no CPUs to work on.")
+        yield cpus
     except (ray.exceptions.RayError, ConnectionError) as error:
         if isinstance(cause := getattr(error, "cause", error), DedupError):
             raise cause from None

@@ -52,7 +52,7 @@ class Evaluation:
 
 
 @dataclass(frozen=True)
-class Exam:
+class EvalSet:
     """Pairs to score, and phrasings that must find their entry in a corpus."""
 
     pairs: Sequence[LabelledPair] = ()
@@ -60,7 +60,7 @@ class Exam:
     corpus: Sequence[Phrasing] = ()
 
     @classmethod
-    def of(cls, examples: Examples, name: str) -> "Exam":
+    def of(cls, examples: Examples, name: str) -> "EvalSet":
         """Each phrasing searches among all the others."""
         corpus = retrieval.distinct(examples.phrasings)
         sizes = Counter(phrasing.entry for phrasing in corpus)
@@ -73,37 +73,41 @@ class Exam:
         sample = random.Random(0).sample(queries, min(len(queries), MOST_QUERIES))
         return cls(examples.pairs, sample, corpus)
 
-    def sit(self, model: Model, progress: Progress = silent) -> "Marks":
-        model, trial = model.remembering(), None
+    def predict(self, model: Model, progress: Progress = silent) -> "Predictions":
+        model, retrieval_ = model.with_cache(), None
         if self.queries:
-            trial = retrieval.try_search(model, self.queries, self.corpus, progress)
-        pairs = [*self.pairs, *(trial.pairs if trial else ())]
+            retrieval_ = retrieval.search_entries(model, self.queries, self.corpus, progress)
+        pairs = [*self.pairs, *(retrieval_.pairs if retrieval_ else ())]
         a, b, same = zip(*pairs, strict=True)
         scores = model.scores(a, b, progress)
         tower = model.scores(a, b, progress, rerank=False) if model.matcher.reranks else scores
-        return Marks(pairs, np.array(same), scores, tower, trial)
+        return Predictions(pairs, np.array(same), scores, tower, retrieval_)
 
 
 @dataclass(frozen=True)
-class Marks:
+class Predictions:
     pairs: list[LabelledPair]
     same: Labels
     scores: Scores
     tower_scores: Scores
-    trial: retrieval.Trial | None
+    retrieval_: retrieval.Retrieval | None
 
     def summary(self, threshold: float = THRESHOLD) -> Evaluation:
-        ranks = (self.trial.ranks, self.trial.tower_ranks) if self.trial else (None, None)
+        ranks = (
+            (self.retrieval_.ranks, self.retrieval_.tower_ranks)
+            if self.retrieval_
+            else (None, None)
+        )
         return Evaluation(
             len(self.pairs),
             int(self.same.sum()),
             threshold,
             measure(self.scores, self.same, threshold, ranks[0]),
             measure(self.tower_scores, self.same, threshold, ranks[1]),
-            len(self.trial.ranks) if self.trial else None,
+            len(self.retrieval_.ranks) if self.retrieval_ else None,
         )
 
-    def worst(self, count: int, threshold: float, spellings: Mapping[str, str]) -> list[Mistake]:
+    def worst(self, count: int, threshold: float, raw_texts: Mapping[str, str]) -> list[Mistake]:
         """The surest false matches and the furthest misses, in turns."""
         wrong = (self.scores >= threshold) != self.same
         order = np.argsort(self.scores, kind="stable")
@@ -116,7 +120,7 @@ class Marks:
         for _, row in places:
             a, b, same = self.pairs[row]
             if len(mistakes) < count:
-                mistake = Mistake(spellings[a], spellings[b], float(self.scores[row]), same)
+                mistake = Mistake(raw_texts[a], raw_texts[b], float(self.scores[row]), same)
                 mistakes.setdefault(frozenset((a, b)), mistake)
         return list(mistakes.values())
 
@@ -144,12 +148,12 @@ def evaluate(
     if plot is not None:
         check_plot(Path(plot), overwrite)
     examples = read_examples([file], layout)
-    marks = Exam.of(examples, name_of(file)).sit(load_model(model, device), progress)
+    predictions = EvalSet.of(examples, name_of(file)).predict(load_model(model, device), progress)
     if plot is not None:
-        curves = {"With reranking": marks.scores, "Without": marks.tower_scores}
-        draw_precision_recall(Path(plot), curves, marks.same, threshold)
+        curves = {"With reranking": predictions.scores, "Without": predictions.tower_scores}
+        draw_precision_recall(Path(plot), curves, predictions.same, threshold)
     return replace(
-        marks.summary(threshold),
-        suggested=threshold_for(precision, marks.scores, marks.same),
-        mistakes=marks.worst(mistakes, threshold, examples.spellings),
+        predictions.summary(threshold),
+        suggested=threshold_for(precision, predictions.scores, predictions.same),
+        mistakes=predictions.worst(mistakes, threshold, examples.raw_texts),
     )

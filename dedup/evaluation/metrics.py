@@ -1,7 +1,4 @@
-"""How well scores agree with labels.
-
-The precision-recall plot.
-"""
+"""Accuracy, AUC, precision and recall, and the plot of their curves."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dedup.errors import needs_extra
-from dedup.files.atomic import whole_files
+from dedup.files.atomic import atomic_write
 from dedup.files.write import check_output
 from dedup.model.calibration import Scores
 
@@ -105,7 +102,7 @@ def draw_precision_recall(
         axes.set(xlim=(0, 1.01), ylim=(0, 1.02))
         axes.grid(alpha=0.3)
         axes.legend(loc="lower left")
-    with whole_files([path]) as (partial,):
+    with atomic_write([path]) as (partial,):
         figure.savefig(partial, format=path.suffix[1:].lower(), dpi=110)
 
 

@@ -18,7 +18,7 @@ from dedup_indexer.records import Record, Vectors
 
 
 @dataclass(frozen=True)
-class Trial:
+class Retrieval:
     ranks: NDArray[np.float64]  # of each query's own entry, from 1; infinite if it was not found
     tower_ranks: NDArray[np.float64]
     pairs: list[LabelledPair]  # each query with its best right match and its best wrong one
@@ -44,12 +44,12 @@ def neighbours(
             yield [place for place in row if place >= 0 and corpus[place] != query][:depth]
 
 
-def try_search(
+def search_entries(
     model: Model,
     queries: Sequence[Phrasing],
     corpus: Sequence[Phrasing],
     progress: Progress = silent,
-) -> Trial:
+) -> Retrieval:
     """As `query` searches an index of the corpus, except that no text finds itself."""
     index = Neighbours.of(model.matcher.encode([phrasing.text for phrasing in corpus], progress))
     records = [Record(id, text, "", id, None, *entry) for id, (text, entry) in enumerate(corpus)]
@@ -60,7 +60,7 @@ def try_search(
             [
                 Candidate(records[place].text, cosine, [records[place]])
                 for cosine, place in zip(*row, strict=True)
-                if place >= 0 and records[place].text != key.normal
+                if place >= 0 and records[place].text != key.normalised
             ]
             for key, *row in zip(keys, cosines, places, strict=True)
         )
@@ -75,7 +75,7 @@ def try_search(
         ranks.append((_rank(query, reranked), _rank(query, nearest)))
         best = {named_entry(match) == query.entry: match for match in reversed(reranked)}
         pairs += [LabelledPair(query.text, match.text, same) for same, match in best.items()]
-    return Trial(np.array(ranks)[:, 0], np.array(ranks)[:, 1], pairs)
+    return Retrieval(np.array(ranks)[:, 0], np.array(ranks)[:, 1], pairs)
 
 
 def _rank(query: Phrasing, matches: list[Record]) -> float:

@@ -12,7 +12,7 @@ from dedup_indexer.reader import Change
 T = TypeVar("T")
 
 RESULTS_KEPT = 3
-FORSAKEN_SECONDS = 2  # a run that nobody has asked about for so long gives way to another
+ABANDONED_SECONDS = 2  # a run that nobody has asked about for so long gives way to another
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ class Background(Generic[T]):
             left = min(asked, run.started) + wait - time.monotonic()
             if left <= 0:
                 return latest, run.step if run.threshold == threshold else Step("Waiting", 0, 1)
-            run.ended.wait(min(left, FORSAKEN_SECONDS / 2))
+            run.ended.wait(min(left, ABANDONED_SECONDS / 2))
 
     def close(self) -> None:
         with self._lock:
@@ -90,7 +90,7 @@ class Background(Generic[T]):
             threading.Thread(target=self._finish, args=(run,), daemon=True).start()
         elif run.threshold == threshold:
             run.asked = time.monotonic()
-        elif time.monotonic() - run.asked > FORSAKEN_SECONDS:
+        elif time.monotonic() - run.asked > ABANDONED_SECONDS:
             run.cancelled = True
         return run
 

@@ -1,4 +1,4 @@
-"""A file without its duplicates."""
+"""A file without its duplicates: a grouped row goes unless its entry or answer would be lost."""
 
 import logging
 from collections import defaultdict
@@ -17,7 +17,7 @@ from dedup.files.layout import AUTOMATIC, Layout
 from dedup.files.questions import QuestionSheet, question_sheets
 from dedup.files.table import ABSENT, Grid, Sheet
 from dedup.files.write import check_output, write_tables
-from dedup.grouping.groups import Member, Wordings, form_groups
+from dedup.grouping.groups import Member, UniqueTexts, form_groups
 from dedup.model.loading import ModelName, load_model
 from dedup.results import Cleaning
 from dedup.store import Store
@@ -29,7 +29,7 @@ log = logging.getLogger("dedup")
 RowKey = tuple[str | None, int]  # a sheet and a line
 
 
-class Twin(NamedTuple):
+class Original(NamedTuple):
     """The record that a row duplicates."""
 
     record: Record
@@ -76,14 +76,16 @@ def clean(
             loaded, verdicts = store.read(lambda view: (view.model, view.verdicts))
 
     rows, unjudged = _judgeable(sheets)
-    wordings = Wordings.of_rows(rows, name_of(file), loaded, verdicts, progress)
-    twins, rivals = _twins(
-        form_groups(wordings, loaded, verdicts, threshold, keep, progress).members,
-        wordings,
+    unique = UniqueTexts.of_rows(rows, name_of(file), loaded, verdicts, progress)
+    originals, rivals = _originals(
+        form_groups(unique, loaded, verdicts, threshold, keep, progress).members,
+        unique,
         lambda some: form_groups(some, loaded, verdicts, threshold, keep).members,
     )
-    removed = _removable(rows, twins, sheets)
-    conflicts = {_key(rows[place]): twin for place, twin in rivals.items() if place not in twins}
+    removed = _removable(rows, originals, sheets)
+    conflicts = {
+        _key(rows[place]): original for place, original in rivals.items() if place not in originals
+    }
 
     tables = {removed_file: [_listing(sheet, removed) for sheet in sheets]}
     if conflicts:
@@ -121,38 +123,42 @@ def _judgeable(sheets: Sequence[QuestionSheet]) -> tuple[list[Row], int]:
     return questions, unjudged
 
 
-def _twins(
+def _originals(
     groups: dict[int, list[Member]],
-    wordings: Wordings,
-    regroup: Callable[[Wordings], dict[int, list[Member]]],
-) -> tuple[dict[int, Twin], dict[int, Twin]]:
-    """Each duplicate's twin with the same entry and answer, and its twin with another."""
-    records, twins, rivals = wordings.records, {}, {}
+    unique: UniqueTexts,
+    regroup: Callable[[UniqueTexts], dict[int, list[Member]]],
+) -> tuple[dict[int, Original], dict[int, Original]]:
+    """Each duplicate's original with the same entry and answer, and its original with another."""
+    records, originals, rivals = unique.records, {}, {}
     for head, members in groups.items():
         others: dict[Any, dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
-        for place, wording, score, _ in sorted(members):
+        for place, number, score, _ in sorted(members):
             if (owner := filing(records[place])) == filing(records[head]):
-                twins[place] = Twin(records[head], score)
+                originals[place] = Original(records[head], score)
             else:
-                rivals[place] = Twin(records[head], score)
-                others[owner][wording].append(place)
+                rivals[place] = Original(records[head], score)
+                others[owner][number].append(place)
         # Those that stay may still duplicate each other.
         for places in others.values():
             if sum(map(len, places.values())) > 1:
-                for first, rest in regroup(wordings.only(places)).items():
-                    twins |= {member.place: Twin(records[first], member.score) for member in rest}
-    return twins, rivals
+                for first, rest in regroup(unique.only(places)).items():
+                    originals |= {
+                        member.place: Original(records[first], member.score) for member in rest
+                    }
+    return originals, rivals
 
 
 def _removable(
-    rows: Sequence[Row], twins: dict[int, Twin], sheets: Sequence[QuestionSheet]
-) -> dict[RowKey, Twin]:
+    rows: Sequence[Row], originals: dict[int, Original], sheets: Sequence[QuestionSheet]
+) -> dict[RowKey, Original]:
     """A row goes only if all its phrasings do, and no other row depends on it."""
     staying = {(sheet.table.grid.sheet, line) for sheet in sheets for line in sheet.anchors}
-    staying |= {_key(row) for place, row in enumerate(rows) if place not in twins}
-    last_first = sorted(twins, reverse=True)
+    staying |= {_key(row) for place, row in enumerate(rows) if place not in originals}
+    last_first = sorted(originals, reverse=True)
     return {
-        _key(rows[place]): twins[place] for place in last_first if _key(rows[place]) not in staying
+        _key(rows[place]): originals[place]
+        for place in last_first
+        if _key(rows[place]) not in staying
     }
 
 
@@ -160,7 +166,7 @@ def _key(row: Row) -> RowKey:
     return row.sheet, row.line
 
 
-def _without(sheet: QuestionSheet, removed: dict[RowKey, Twin]) -> Sheet:
+def _without(sheet: QuestionSheet, removed: dict[RowKey, Original]) -> Sheet:
     table, grid = sheet.table, sheet.table.grid
     rows = [line.values for line in table.rows if (grid.sheet, line.number) not in removed]
     return Sheet(grid.sheet, table.names, rows, [line.values for line in table.titles])
@@ -173,7 +179,7 @@ def _untouched(grid: Grid) -> Sheet:
     return Sheet(grid.sheet, [], rows, hidden=grid.hidden)
 
 
-def _listing(sheet: QuestionSheet, twins: dict[RowKey, Twin]) -> Sheet:
+def _listing(sheet: QuestionSheet, originals: dict[RowKey, Original]) -> Sheet:
     """Whole rows, each followed by its place and by the row that it duplicates."""
     table, name = sheet.table, sheet.table.grid.sheet
     own = [table.label(i) if table.names else f"column_{i + 1}" for i in range(table.width)]
@@ -181,8 +187,8 @@ def _listing(sheet: QuestionSheet, twins: dict[RowKey, Twin]) -> Sheet:
     header = [*own, "row", *cited, "duplicate_of_row", "duplicate_of", "score"]
     rows = []
     for line in table.rows:
-        if twin := twins.get((name, line.number)):
+        if original := originals.get((name, line.number)):
             values = [*line.values, *[ABSENT] * (table.width - len(line.values))]
-            place = [twin.record.sheet] * len(cited) + [twin.record.line]
-            rows.append([*values, line.number, *place, twin.record.text, twin.score])
+            place = [original.record.sheet] * len(cited) + [original.record.line]
+            rows.append([*values, line.number, *place, original.record.text, original.score])
     return Sheet(name, header, rows)

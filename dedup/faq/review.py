@@ -1,7 +1,4 @@
-"""One whole search for a review: what it shows, and the pairs that are worth a verdict.
-
-Groups, conflicts and doubtful pairs by page, for a person who goes through them.
-"""
+"""Groups, conflicts and the least certain pairs by page, found in a background thread."""
 
 import math
 from collections import defaultdict
@@ -15,7 +12,7 @@ from dedup.entries import share_entry
 from dedup.errors import InputError
 from dedup.faq.background import Background, Finished, Step
 from dedup.faq.conflicts import find_conflicts
-from dedup.grouping.groups import Grouping, Wordings, group_index, rank_groups
+from dedup.grouping.groups import Grouping, UniqueTexts, group_index, rank_groups
 from dedup.model.model import Model
 from dedup.results import Conflict, Group, RecordPair, ReviewKind
 from dedup.store import Store, View
@@ -41,17 +38,19 @@ class Findings(NamedTuple, Generic[T]):
 
 
 def find_groups(view: View, threshold: float, progress: Progress) -> Findings[Group]:
-    wordings, found = group_index(view, threshold, "frequent", progress)
+    unique, found = group_index(view, threshold, "frequent", progress)
     key_of = {
-        wordings.records[place].text: key
-        for key, places in zip(wordings.keys, wordings.places, strict=True)
+        unique.records[place].text: key
+        for key, places in zip(unique.keys, unique.places, strict=True)
         for place in places
     }
-    groups = rank_groups(wordings, found.members, threshold)
-    contents = ["\n".join({key_of[r.text].normal for r in (g.keep, *g.duplicates)}) for g in groups]
+    groups = rank_groups(unique, found.members, threshold)
+    contents = [
+        "\n".join({key_of[r.text].normalised for r in (g.keep, *g.duplicates)}) for g in groups
+    ]
     pairs = [
         KeyedPair(pair, (key_of[pair.a.text], key_of[pair.b.text]))
-        for pair in _joined_or_missed(wordings, found, view.model, progress)
+        for pair in _joined_or_missed(unique, found, view.model, progress)
         if pair.score >= threshold - REVIEW_BAND
     ]
     return Findings(groups, contents, _to_judge(pairs, threshold))
@@ -62,7 +61,9 @@ def find_conflicting(view: View, threshold: float, progress: Progress) -> Findin
     found = find_conflicts(view, threshold, progress) if has_entries else []
     pairs = [[KeyedPair(p, (key_of(p.a.text), key_of(p.b.text))) for p in c.pairs] for c in found]
     contents = [
-        "\n".join([*map(normalise, conflict.entries), *(key.normal for p in own for key in p.keys)])
+        "\n".join(
+            [*map(normalise, conflict.entries), *(key.normalised for p in own for key in p.keys)]
+        )
         for conflict, own in zip(found, pairs, strict=True)
     ]
     to_judge = _to_judge([pair for own in pairs for pair in own], threshold)
@@ -70,19 +71,19 @@ def find_conflicting(view: View, threshold: float, progress: Progress) -> Findin
 
 
 def _joined_or_missed(
-    wordings: Wordings, found: Grouping, model: Model, progress: Progress
+    unique: UniqueTexts, found: Grouping, model: Model, progress: Progress
 ) -> Iterator[RecordPair]:
-    records, places = wordings.records, wordings.places
+    records, places = unique.records, unique.places
     for head, members in found.members.items():
         for member in members:
             yield RecordPair(records[head], records[member.place], member.score)
-    a, b = ([wordings.keys[pair[side]].normal for pair in found.near_misses] for side in (0, 1))
+    a, b = ([unique.keys[pair[side]].normalised for pair in found.near_misses] for side in (0, 1))
     for (x, y), score in zip(found.near_misses, model.scores(a, b, progress).tolist(), strict=True):
         yield RecordPair(records[places[x][0]], records[places[y][0]], score)
 
 
 def _to_judge(pairs: list[KeyedPair], threshold: float) -> list[KeyedPair]:
-    """Each pair of wordings once, unless they are equal or belong to one entry."""
+    """Each pair of texts once, unless they are equal or belong to one entry."""
     distinct = {
         frozenset(keys): KeyedPair(pair, keys)
         for pair, keys in reversed(pairs)
@@ -135,7 +136,7 @@ class Review:
         members: int | None = None,
         wait: float = WAIT_SECONDS,
     ) -> Page[Group]:
-        """Largest first. Each lists at most `members` duplicates, other wordings before copies."""
+        """Largest first. Each lists at most `members` duplicates, other texts before copies."""
         found, verdicts, step = self._latest(self._groups, threshold, wait)
         page = _page(_containing(contains, found.items, found.contents), offset, limit, step)
         groups = [_without_rejected(group, verdicts) if step else group for group in page.items]
@@ -170,11 +171,11 @@ class Review:
         else:
             (_, _, pairs), verdicts, step = self._latest(self._conflicts, threshold, wait)
         open_ = [p for p in pairs if p.pair.score >= least and not verdicts.between(*p.keys)]
-        contents = ["\n".join(key.normal for key in p.keys) for p in open_] if contains else []
+        contents = ["\n".join(key.normalised for key in p.keys) for p in open_] if contains else []
         return _page(_containing(contains, [p.pair for p in open_], contents), offset, limit, step)
 
     def histogram(self, threshold: float = THRESHOLD, *, wait: float = WAIT_SECONDS) -> Page[Bin]:
-        """Each wording's score against the one that it joins, or nearly joins."""
+        """Each unique text's score against the one that it joins, or nearly joins."""
         found, _, step = self._latest(self._groups, threshold, wait)
         bins = defaultdict(list)
         for pair, _ in found.pairs:
@@ -233,12 +234,12 @@ def _shortened(group: Group, members: int | None) -> Group:
     if members is None or len(group.duplicates) <= members:
         return group
     seen = {group.keep.text}
-    wordings: list[int] = []
+    others: list[int] = []
     copies: list[int] = []
     for place, match in enumerate(group.duplicates):
-        (copies if match.text in seen else wordings).append(place)
+        (copies if match.text in seen else others).append(place)
         seen.add(match.text)
-    shown = sorted([*wordings, *copies][:members])
+    shown = sorted([*others, *copies][:members])
     return replace(group, duplicates=[group.duplicates[place] for place in shown])
 
 

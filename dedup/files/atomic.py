@@ -1,4 +1,4 @@
-"""Files that appear whole or not at all."""
+"""Atomic writes: a temporary file, fsync, and a rename."""
 
 import os
 import secrets
@@ -28,7 +28,7 @@ def check_place(path: Path, overwrite: bool, inputs: Iterable[str | os.PathLike[
 
 
 @contextmanager
-def whole_files(paths: list[Path]) -> Iterator[list[Path]]:
+def atomic_write(paths: list[Path]) -> Iterator[list[Path]]:
     """Gives paths to write to. No file appears until all are on the disk, and then in order."""
     token = secrets.token_hex(4)
     stems = [f".{zlib.crc32(os.fsencode(path.name)):08x}.partial-" for path in paths]

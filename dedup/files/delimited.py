@@ -1,7 +1,4 @@
-"""Text as lines, CSV or TSV.
-
-In CSV and TSV, an apostrophe keeps a spreadsheet from running a cell as a formula.
-"""
+"""Text as lines, CSV or TSV. The delimiter is the one that gives a header or even rows."""
 
 import csv
 import io
@@ -119,6 +116,7 @@ def _split(text: str, delimiter: str, file: str, quotes_are_rare: bool) -> list[
 
 
 def guard(text: str) -> str:
+    """An apostrophe keeps a spreadsheet from running a cell as a formula."""
     return f"'{text}" if _FORMULA.match(text) and not _SIGNED_NUMBER.fullmatch(text) else text
 
 

@@ -1,9 +1,4 @@
-"""Which of a file's sheets are read.
-
-Finds a table's header, so that it is never taken for a question.
-
-Which columns of a table hold its questions, entries, answers and ids.
-"""
+"""Detects a file's sheets, header and columns: by their names first, and then by their content."""
 
 import logging
 from collections.abc import Sequence

@@ -1,7 +1,4 @@
-"""Workbooks: xlsx, xls and ods.
-
-Writes xlsx workbooks, in which text stays text.
-"""
+"""Workbooks: calamine reads xlsx, xls and ods, and xlsxwriter writes xlsx with text as text."""
 
 import datetime
 import io

@@ -1,6 +1,6 @@
-"""From a file to its grids, by what it holds and then by its name.
+"""From a file to its cells. The format is told by content and then by name.
 
-Formats whose rows are objects: JSON, JSON Lines and Parquet.
+JSON and Parquet are read here, and the others in `delimited` and `excel`.
 """
 
 import io

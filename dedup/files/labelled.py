@@ -1,9 +1,4 @@
-"""Two texts, and whether they ask the same thing.
-
-Files to learn from or measure on: labelled pairs, an FAQ's entries, or plain text.
-
-Files of text pairs, with or without labels.
-"""
+"""Files to score, learn from or measure on: pairs, an FAQ's entries, or plain text."""
 
 import logging
 import re
@@ -55,19 +50,19 @@ class Examples:
     pairs: list[LabelledPair] = field(default_factory=list)
     phrasings: list[Phrasing] = field(default_factory=list)
     texts: list[str] = field(default_factory=list)
-    spellings: dict[str, str] = field(default_factory=dict)  # as the user wrote each text
+    raw_texts: dict[str, str] = field(default_factory=dict)  # as the user wrote each text
 
     def add_questions(self, questions: Iterable[tuple[str, Row | Record]]) -> None:
-        for normal, question in questions:
-            self.spellings.setdefault(normal, question.text)
+        for normalised, question in questions:
+            self.raw_texts.setdefault(normalised, question.text)
             if entry := named_entry(question):
-                self.phrasings.append(Phrasing(normal, entry))
+                self.phrasings.append(Phrasing(normalised, entry))
             else:
-                self.texts.append(normal)
+                self.texts.append(normalised)
 
     def add_pair(self, pair: LabelledPair, a: str, b: str) -> None:
         self.pairs.append(pair)
-        self.spellings |= {pair.a: a, pair.b: b}
+        self.raw_texts |= {pair.a: a, pair.b: b}
 
     def all_texts(self) -> list[str]:
         paired = (text for pair in self.pairs for text in pair[:2])
@@ -86,7 +81,7 @@ def read_examples(files: Iterable[File], layout: Layout) -> Examples:
                     examples.add_pair(pair, a, b)
                 continue
             rows = questions_in([table], _with_entry_column(table, layout))
-            examples.add_questions((row.normal, row) for row in rows)
+            examples.add_questions((row.normalised, row) for row in rows)
     return examples
 
 

@@ -1,7 +1,4 @@
-"""Rows and cells, whatever format they came from.
-
-Rows under a header, so that columns can be named.
-"""
+"""Cells in any format: a `Grid` as read, a `Table` under its header, and a `Sheet` to write."""
 
 import json
 from collections.abc import Sequence

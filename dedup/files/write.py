@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from dedup.errors import InputError, needs_extra
-from dedup.files.atomic import check_place, whole_files
+from dedup.files.atomic import atomic_write, check_place
 from dedup.files.delimited import guard
 from dedup.files.formats import File
 from dedup.files.table import ABSENT, Sheet, as_text
@@ -24,13 +24,13 @@ def check_output(
 
 
 def write_tables(files: Mapping[Path, Sequence[Sheet]]) -> None:
-    with whole_files(list(files)) as partials:
+    with atomic_write(list(files)) as partials:
         for partial, (path, sheets) in zip(partials, files.items(), strict=True):
             _WRITERS[path.suffix.lower()](partial, sheets)
 
 
 def write_objects(path: Path, objects: Iterable[Any]) -> None:
-    with whole_files([path]) as (partial,):
+    with atomic_write([path]) as (partial,):
         _dump(partial, objects, as_array=path.suffix.lower() == ".json")
 
 

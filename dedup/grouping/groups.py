@@ -1,7 +1,4 @@
-"""Records gathered by their text, so that each text is compared once.
-
-Groups of duplicates, each with one record to keep.
-"""
+"""From records to groups: unique texts in priority order, clustered by `leader`, then ranked."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -23,7 +20,7 @@ from dedup.config import (
 from dedup.devices import Device
 from dedup.distributed.workers import HERE, Workers
 from dedup.entries import share_entry
-from dedup.grouping.leader import Turns, choose_keepers
+from dedup.grouping.leader import Ordering, choose_leaders
 from dedup.model.loading import ModelName, load_model
 from dedup.model.model import Model
 from dedup.results import Decision, Group, Match
@@ -35,23 +32,23 @@ from dedup_indexer.records import Record, Row
 
 
 @dataclass(frozen=True)
-class Wordings:
-    """Earliest first. A wording is a normalised text, or a spelling that a verdict singles out."""
+class UniqueTexts:
+    """Records by normalised text, earliest first. A verdict may set one raw text apart."""
 
     records: Sequence[Record]
     keys: list[Key]
-    places: list[list[int]]  # of each wording's records
-    vectors: Fetch  # of the wordings with the given numbers
+    places: list[list[int]]  # of each text's records
+    vectors: Fetch  # of the texts with the given numbers
 
     @classmethod
-    def of_index(cls, view: View) -> "Wordings":
+    def of_index(cls, view: View) -> "UniqueTexts":
         """The vectors stay in the database, so they can be had only while the view is open."""
         records: list[Record] = []
         text_ids = []
         places: dict[Key, list[int]] = {}
         key_of = view.verdicts.key
-        for text_id, normal, record in view.reader.all_records():
-            places.setdefault(key_of(record.text, normal), []).append(len(records))
+        for text_id, normalised, record in view.reader.all_records():
+            places.setdefault(key_of(record.text, normalised), []).append(len(records))
             records.append(record)
             text_ids.append(text_id)
         ids = np.array(text_ids, np.int64)[[own[0] for own in places.values()]]
@@ -62,7 +59,7 @@ class Wordings:
     @classmethod
     def of_rows(
         cls, rows: Sequence[Row], source: str, model: Model, verdicts: Verdicts, progress: Progress
-    ) -> "Wordings":
+    ) -> "UniqueTexts":
         """With no index. A record's id is its place in `rows`."""
         records = [
             Record(place, row.text, source, row.line, row.sheet, row.entry, row.answer)
@@ -70,42 +67,42 @@ class Wordings:
         ]
         places: dict[Key, list[int]] = {}
         for place, row in enumerate(rows):
-            places.setdefault(verdicts.key(row.text, row.normal), []).append(place)
-        vectors = model.matcher.encode([key.normal for key in places], progress)
+            places.setdefault(verdicts.key(row.text, row.normalised), []).append(place)
+        vectors = model.matcher.encode([key.normalised for key in places], progress)
         return cls(records, list(places), list(places.values()), lambda numbers: vectors[numbers])
 
-    def only(self, places: dict[int, list[int]]) -> "Wordings":
-        """Some wordings, each with some of its records."""
-        order = sorted(places, key=lambda wording: places[wording][0])
-        return Wordings(
+    def only(self, places: dict[int, list[int]]) -> "UniqueTexts":
+        """Some of the texts, each with some of its records."""
+        order = sorted(places, key=lambda number: places[number][0])
+        return UniqueTexts(
             self.records,
-            [self.keys[wording] for wording in order],
-            [places[wording] for wording in order],
+            [self.keys[number] for number in order],
+            [places[number] for number in order],
             self.vectors_of(order),
         )
 
     def vectors_of(self, order: Sequence[int]) -> Fetch:
-        """For these wordings, numbered anew."""
-        wordings = np.array(order, np.int64)
-        return lambda numbers: self.vectors(wordings[numbers])
+        """For these texts, numbered anew."""
+        old = np.array(order, np.int64)
+        return lambda numbers: self.vectors(old[numbers])
 
-    def commonest_spelling(self, wording: int) -> int:
+    def commonest_raw_text(self, number: int) -> int:
         """The place of its earliest record."""
-        places = self.places[wording]
+        places = self.places[number]
         counts = Counter(self.records[place].text.strip() for place in places)
         return max(places, key=lambda place: counts[self.records[place].text.strip()])
 
 
 class Member(NamedTuple):
     place: int
-    wording: int
+    number: int  # of its unique text
     score: float
     verdict: Decision | None
 
 
 class Grouping(NamedTuple):
     members: dict[int, list[Member]]  # by the place of the kept record, closest first
-    near_misses: list[tuple[int, int]]  # wordings that may have come within the review band
+    near_misses: list[tuple[int, int]]  # texts that may have come within the review band
 
 
 def deduplicate(
@@ -123,21 +120,21 @@ def deduplicate(
     given = check_texts(texts)
     rows = accept_list(given)
     loaded, verdicts = load_model(model, device), Verdicts()
-    wordings = Wordings.of_rows(rows, "", loaded, verdicts, progress)
-    groups = form_groups(wordings, loaded, verdicts, threshold, keep, progress).members
+    unique = UniqueTexts.of_rows(rows, "", loaded, verdicts, progress)
+    groups = form_groups(unique, loaded, verdicts, threshold, keep, progress).members
     dropped = {rows[member.place].line for members in groups.values() for member in members}
     return [text for line, text in enumerate(given, 1) if line not in dropped]
 
 
 def group_index(
     view: View, threshold: float, keep: Keep, progress: Progress, workers: Workers = HERE
-) -> tuple[Wordings, Grouping]:
-    model, wordings = view.model, Wordings.of_index(view)
-    return wordings, form_groups(wordings, model, view.verdicts, threshold, keep, progress, workers)
+) -> tuple[UniqueTexts, Grouping]:
+    model, unique = view.model, UniqueTexts.of_index(view)
+    return unique, form_groups(unique, model, view.verdicts, threshold, keep, progress, workers)
 
 
 def form_groups(
-    wordings: Wordings,
+    unique: UniqueTexts,
     model: Model,
     verdicts: Verdicts,
     threshold: float,
@@ -145,48 +142,50 @@ def form_groups(
     progress: Progress = silent,
     workers: Workers = HERE,
 ) -> Grouping:
-    order, heads = turn_order(wordings, keep, verdicts.chosen)
-    keys = [wordings.keys[wording] for wording in order]
-    turns = Turns(keys, wordings.vectors_of(order), workers.model(model).remembering(), threshold)
-    empty = workers.neighbours(len(keys), turns.vectors, model)
-    keepers, scores, missed, missed_scores = choose_keepers(turns, empty, verdicts, progress)
+    order, heads = priority_order(unique, keep, verdicts.chosen)
+    keys = [unique.keys[number] for number in order]
+    ordering = Ordering(
+        keys, unique.vectors_of(order), workers.model(model).with_cache(), threshold
+    )
+    empty = workers.neighbours(len(keys), ordering.vectors, model)
+    leaders, scores, missed, missed_scores = choose_leaders(ordering, empty, verdicts, progress)
     groups: dict[int, list[Member]] = defaultdict(list)
-    for wording, key, keeper, score in zip(
-        order, keys, keepers.tolist(), scores.tolist(), strict=True
+    for number, key, leader, score in zip(
+        order, keys, leaders.tolist(), scores.tolist(), strict=True
     ):
-        head = heads[order[keeper]]
-        if wordings.places[wording] == [head]:
+        head = heads[order[leader]]
+        if unique.places[number] == [head]:
             continue
         # Under the threshold, only a verdict on some other member can have brought it in.
-        verdict = verdicts.between(key, keys[keeper]) or ("same" if score < threshold else None)
-        for place in wordings.places[wording]:
+        verdict = verdicts.between(key, keys[leader]) or ("same" if score < threshold else None)
+        for place in unique.places[number]:
             if place != head:
-                groups[head].append(Member(place, wording, score, verdict))
+                groups[head].append(Member(place, number, score, verdict))
     for group in groups.values():
         group.sort(key=lambda member: (-member.score, member.place))
     close = np.flatnonzero((missed >= 0) & (missed_scores >= threshold - REVIEW_BAND)).tolist()
     return Grouping(dict(groups), [(order[missed[text]], order[text]) for text in close])
 
 
-def turn_order(
-    wordings: Wordings, keep: Keep, chosen: Mapping[Key, str]
+def priority_order(
+    unique: UniqueTexts, keep: Keep, chosen: Mapping[Key, str]
 ) -> tuple[list[int], list[int]]:
-    """The wordings, the one most worth keeping first, and the record that stands for each."""
-    heads = [_head(wordings, wording, keep) for wording in range(len(wordings.keys))]
-    order = sorted(range(len(heads)), key=lambda i: _precedence(wordings, i, heads[i], keep))
-    first = [wording for wording in order if wordings.keys[wording] in chosen]
-    for wording in first:
-        text, places = chosen[wordings.keys[wording]], wordings.places[wording]
-        spelled = (place for place in places if wordings.records[place].text.strip() == text)
-        heads[wording] = next(spelled, heads[wording])
-    return first + [wording for wording in order if wordings.keys[wording] not in chosen], heads
+    """The texts, the one most worth keeping first, and the record that stands for each."""
+    heads = [_head(unique, number, keep) for number in range(len(unique.keys))]
+    order = sorted(range(len(heads)), key=lambda i: _precedence(unique, i, heads[i], keep))
+    first = [number for number in order if unique.keys[number] in chosen]
+    for number in first:
+        text, places = chosen[unique.keys[number]], unique.places[number]
+        spelled = (place for place in places if unique.records[place].text.strip() == text)
+        heads[number] = next(spelled, heads[number])
+    return first + [number for number in order if unique.keys[number] not in chosen], heads
 
 
 def rank_groups(
-    wordings: Wordings, groups: dict[int, list[Member]], threshold: float
+    unique: UniqueTexts, groups: dict[int, list[Member]], threshold: float
 ) -> list[Group]:
     """Largest first, without those inside one entry."""
-    records, ranked, covered = wordings.records, [], 0
+    records, ranked, covered = unique.records, [], 0
     for head in sorted(groups, key=lambda head: (-len(groups[head]), head)):
         keep = records[head]
         matches = [Match.of(records[m.place], m.score, threshold, m.verdict) for m in groups[head]]
@@ -198,17 +197,17 @@ def rank_groups(
     return ranked
 
 
-def _head(wordings: Wordings, wording: int, keep: Keep) -> int:
-    places = wordings.places[wording]
+def _head(unique: UniqueTexts, number: int, keep: Keep) -> int:
+    places = unique.places[number]
     if keep == "first" or len(places) == 1:
         return places[0]
     if keep == "longest":
-        return max(places, key=lambda place: len(wordings.records[place].text.strip()))
-    return wordings.commonest_spelling(wording)
+        return max(places, key=lambda place: len(unique.records[place].text.strip()))
+    return unique.commonest_raw_text(number)
 
 
-def _precedence(wordings: Wordings, wording: int, head: int, keep: Keep) -> tuple[int, int]:
+def _precedence(unique: UniqueTexts, number: int, head: int, keep: Keep) -> tuple[int, int]:
     if keep == "longest":
-        return -len(wordings.records[head].text.strip()), head
-    places = wordings.places[wording]
+        return -len(unique.records[head].text.strip()), head
+    places = unique.places[number]
     return -len(places) if keep == "frequent" else 0, places[0]

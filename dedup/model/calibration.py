@@ -1,9 +1,8 @@
-"""From cosines to the scores that users see.
-
-How the network's output and the lexical part make one cosine, in numpy and torch alike.
+"""From the network's outputs to a score: blend with TF-IDF, penalise mismatches, fuse the tower
+with the reranker, and apply a piecewise linear map. The first two also run in torch.
 """
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any, TypeVar
 
 import numpy as np
@@ -15,11 +14,10 @@ Scores = NDArray[np.float64]
 
 UNRELATED_SCORE = 0.1
 DECIMALS = 4
+MAX_PENALTY = 0.5
 FLOOR_SLOPE = 0.1  # of the fused cosine against the tower's, under the review band
 
 Array = TypeVar("Array", bound=Any)
-
-MOST_DOUBT = 0.5
 
 
 @dataclass(frozen=True)
@@ -27,7 +25,7 @@ class ScoreMap:
     """Increasing, and straight between its points."""
 
     unrelated: float  # the typical cosine of two unrelated texts
-    line: float  # the cosine from which two texts are the same question
+    threshold: float  # the cosine from which two texts are the same question
     knots: tuple[tuple[float, float], ...] = ()  # more points, each a cosine and its score
 
     @classmethod
@@ -45,7 +43,7 @@ class ScoreMap:
         return float(np.interp(score, scores, cosines))
 
     def _points(self) -> NDArray[np.float64]:
-        fixed = (-1, 0), (self.unrelated, UNRELATED_SCORE), (self.line, THRESHOLD), (1, 1)
+        fixed = (-1, 0), (self.unrelated, UNRELATED_SCORE), (self.threshold, THRESHOLD), (1, 1)
         return np.array(sorted([*fixed, *self.knots])).T
 
 
@@ -61,11 +59,11 @@ class Fusion:
     """
 
     weight: float
-    tower_line: float  # at which the tower adds nothing
+    tower_threshold: float  # at which the tower adds nothing
     review: float  # the mixed cosine at which the review band starts
 
     def mix(self, reranked: ArrayLike, towers: ArrayLike) -> Scores:
-        shift = self.weight * (np.asarray(towers, np.float64) - self.tower_line)
+        shift = self.weight * (np.asarray(towers, np.float64) - self.tower_threshold)
         return np.asarray(reranked, np.float64) + shift
 
     def fuse(self, reranked: ArrayLike, towers: ArrayLike) -> Scores:
@@ -97,14 +95,22 @@ class Calibration:
         return self.reranker.scores(cosines, identical)
 
 
+def to_json(fitted: "Calibration | ScoreMap") -> dict[str, Any]:
+    """In `model.json`, a score map's threshold has the key "line"."""
+    return asdict(
+        fitted,
+        dict_factory=lambda fields: {"line" if k == "threshold" else k: v for k, v in fields},
+    )
+
+
 def blend(neural: Array, lexical: Array, lexical_weight: float) -> Array:
     """The cosine of two vectors that each have their lexical part appended."""
     blended: Array = neural * (1 - lexical_weight) + lexical * lexical_weight
     return blended
 
 
-def discount(cosine: Array, evidence: Array, contrasts: Array | None) -> Array:
-    """Less the doubt: the share of each text's vector that the other text lacks.
+def penalise(cosine: Array, evidence: Array, contrasts: Array | None) -> Array:
+    """Less the mismatch penalty: the share of each text's vector that the other text lacks.
 
     `evidence` of a near miss is [pairs, 1 + kinds]: that of the unmatched tokens, and what each
     kind of contrast adds if the pair has it.
@@ -112,5 +118,5 @@ def discount(cosine: Array, evidence: Array, contrasts: Array | None) -> Array:
     total = evidence[:, 0]
     if contrasts is not None:
         total = total + (evidence[:, 1:] * contrasts).sum(1)
-    discounted: Array = cosine * (1 - MOST_DOUBT * total / (1 + total))
-    return discounted
+    penalised: Array = cosine * (1 - MAX_PENALTY * total / (1 + total))
+    return penalised

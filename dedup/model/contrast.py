@@ -1,7 +1,7 @@
-"""Signs that two similar texts ask different things.
+"""Rules that name how two similar texts differ: an opposite, a negation, a direction, a name.
 
-They are evidence for the reranker, which learns when each matters. None is a veto:
-an amount is often incidental, and a replaced word is often a synonym.
+They explain a result. A network with `contrasts` also takes them as flags, and learns when each
+matters. None is a veto, since a replaced word is often a synonym.
 """
 
 import re
@@ -58,7 +58,7 @@ class Contrast(NamedTuple):
         return f"{self.a} ≠ {self.b}"
 
 
-class _Marks(NamedTuple):
+class _Features(NamedTuple):
     numbers: dict[str, str]
     names: dict[str, str]
     choices: dict[int, dict[int, tuple[int, int]]]  # line of opposites → choice → span
@@ -68,17 +68,17 @@ class _Marks(NamedTuple):
 
 def find_contrasts(a: str, b: str) -> list[Contrast]:
     """The contrasts between two normalised texts, in the order of KINDS."""
-    marks_a, marks_b = _marks(a), _marks(b)
+    features_a, features_b = _features(a), _features(b)
     middle_a, middle_b = middles(a, b)
     short = 0 < len(middle_a) <= _LONGEST_REPLACEMENT and 0 < len(middle_b) <= _LONGEST_REPLACEMENT
     found = (
-        _each_has_its_own(marks_a.numbers, marks_b.numbers),
-        _crossing(a, b, marks_a.pivots & marks_b.pivots) or _swap(middle_a, middle_b),
-        next(_opposites(a, b, marks_a, marks_b), None),
-        _negation(a, b, marks_a) or _flip(_negation(b, a, marks_b)),
-        _each_has_its_own(marks_a.names, marks_b.names),
+        _each_has_its_own(features_a.numbers, features_b.numbers),
+        _crossing(a, b, features_a.pivots & features_b.pivots) or _swap(middle_a, middle_b),
+        next(_opposites(a, b, features_a, features_b), None),
+        _negation(a, b, features_a) or _flip(_negation(b, a, features_b)),
+        _each_has_its_own(features_a.names, features_b.names),
         (middle_a, middle_b) if short else None,
-        (middle_a, middle_b) if bool(marks_a.negators) != bool(marks_b.negators) else None,
+        (middle_a, middle_b) if bool(features_a.negators) != bool(features_b.negators) else None,
     )
     return [Contrast(kind, *sides) for kind, sides in zip(KINDS, found, strict=True) if sides]
 
@@ -96,12 +96,12 @@ Sides = tuple[str, str] | None
 
 
 @lru_cache(maxsize=1 << 15)
-def _marks(text: str) -> _Marks:
+def _features(text: str) -> _Features:
     choices: dict[int, dict[int, tuple[int, int]]] = {}
     for match in OPPOSITE.finditer(text):
         for line, choice in _CHOICES[match[0]]:
             choices.setdefault(line, {})[choice] = match.span()
-    return _Marks(
+    return _Features(
         find_numbers(text),
         {name: name for name in _NAME.findall(text)},
         choices,
@@ -136,9 +136,11 @@ def _each_has_its_own(a: dict[str, str], b: dict[str, str]) -> Sides:
     return (own_a, own_b) if own_a and own_b else None
 
 
-def _opposites(a: str, b: str, marks_a: _Marks, marks_b: _Marks) -> Iterator[tuple[str, str]]:
-    for line in sorted(marks_a.choices.keys() & marks_b.choices.keys()):
-        in_a, in_b = marks_a.choices[line], marks_b.choices[line]
+def _opposites(
+    a: str, b: str, features_a: _Features, features_b: _Features
+) -> Iterator[tuple[str, str]]:
+    for line in sorted(features_a.choices.keys() & features_b.choices.keys()):
+        in_a, in_b = features_a.choices[line], features_b.choices[line]
         for i, j in (in_a[choice] for choice in in_a if choice not in in_b):
             for k, m in (in_b[choice] for choice in in_b if choice not in in_a):
                 # One character may be part of any word: it needs a shared neighbour.
@@ -147,12 +149,12 @@ def _opposites(a: str, b: str, marks_a: _Marks, marks_b: _Marks) -> Iterator[tup
                     yield a[i:j], b[k:m]
 
 
-def _negation(text: str, other: str, marks: _Marks) -> Sides:
+def _negation(text: str, other: str, features: _Features) -> Sides:
     """A phrase that `text` negates and `other` states."""
-    for start, end in marks.negators:
+    for start, end in features.negators:
         negator, before, after = text[start:end], text[start - 1 : start], text[end : end + 2]
         kept = "有" if negator == "没有" and "有" + after in other else ""
-        fewer = len(_marks(other).negators) < len(marks.negators)
+        fewer = len(_features(other).negators) < len(features.negators)
         if fewer and after and negator + after[0] not in other:
             if kept + after in other or (before and before + after[0] in other):
                 return negator + after, kept + after

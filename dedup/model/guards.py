@@ -1,10 +1,7 @@
 """Ceilings on a score, for the two faults that a pooling network has by its nature.
 
-It cannot read a number's value, and text that both questions share drowns what differs.
-
-Takes out the text that two questions share, so that a network can judge what is left.
-
-A network pools over all tokens, so a long greeting, tag or prompt makes any two questions alike.
+It cannot read a number's value, so `quantities` does. And a long greeting, tag or prompt makes any
+two questions alike, so the network also scores what is left without the text that both have.
 """
 
 import re

@@ -29,7 +29,7 @@ class HubMatcher:
         transformers.logging.disable_progress_bar()
         self._encoder = _open(name, device)
         self._known: dict[str, NDArray[np.float16]] | None = None
-        self._turn = threading.Lock()  # its tokenizer serves one thread at a time
+        self._lock = threading.Lock()  # its tokenizer serves one thread at a time
         self.dimensions = int(self._encoder.encode(["问"]).shape[1])
 
     def fingerprint(self) -> str:
@@ -41,10 +41,10 @@ class HubMatcher:
             digest.update(weight.detach().cpu().contiguous().numpy().data)
         return digest.hexdigest()
 
-    def remembering(self) -> "HubMatcher":
-        twin = copy.copy(self)
-        twin._known = {} if self._known is None else self._known
-        return twin
+    def with_cache(self) -> "HubMatcher":
+        cached = copy.copy(self)
+        cached._known = {} if self._known is None else self._known
+        return cached
 
     def encode(self, texts: Sequence[str], progress: Progress = silent) -> NDArray[np.float16]:
         if self._known is None:
@@ -59,7 +59,7 @@ class HubMatcher:
         order = sorted(range(len(texts)), key=lambda row: len(texts[row]))
         for start in range(0, len(order), TEXTS_AT_ONCE):
             rows = order[start : start + TEXTS_AT_ONCE]
-            with self._turn:
+            with self._lock:
                 vectors[rows] = self._encoder.encode(
                     [texts[row] for row in rows], normalize_embeddings=True, show_progress_bar=False
                 )

@@ -57,7 +57,7 @@ def _network(folder: Path, device: str) -> Model:
 
 
 def network_matcher(files: ModelFiles, device: str) -> Matcher:
-    matcher = NetworkMatcher(files.config, files.vocabulary, files.lexicon, _engine(files, device))
+    matcher = NetworkMatcher(files.config, files.vocabulary, files.tfidf, _engine(files, device))
     return ChineseOnly(matcher, files.calibration) if files.chinese_only else matcher
 
 

@@ -1,8 +1,6 @@
-"""Token states kept between pairs, so that a text with many partners is read once.
+"""Runs a network over many texts, in batches by length: tower vectors and reranker cosines.
 
-Runs a network over many normalised texts: vectors from the tower, cosines from the reranker.
-
-Keeps a network that has learned only Chinese from judging other languages.
+`ChineseOnly` keeps a network that has learned only Chinese from judging other languages.
 """
 
 import logging
@@ -18,11 +16,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dedup.config import Progress, silent
-from dedup.model.calibration import Calibration, blend, discount
+from dedup.model.calibration import Calibration, blend, penalise
 from dedup.model.config import NetworkConfig
 from dedup.model.contrast import contrast_flags
-from dedup.model.model import Engine, Matcher, Reading
-from dedup.model.tfidf import SKETCH_SIZE, Floats, Lexicon
+from dedup.model.model import Engine, HiddenStates, Matcher
+from dedup.model.tfidf import PROJECTION_SIZE, Floats, TfIdf
 from dedup.model.tokenizer import Vocabulary, length_batches, without_spaces
 from dedup.text import is_foreign
 
@@ -39,13 +37,13 @@ log = logging.getLogger("dedup")
 CEILING = 0.98  # of the cosine from which two texts are the same question
 
 
-class Readings:
-    """The tokens of many texts, end to end. When it is full it starts again."""
+class EncoderCache:
+    """Hidden states end to end, so that a text is encoded once. When full, it starts again."""
 
     def __init__(self, capacity: int = MOST_TOKENS) -> None:
         self._capacity = capacity
         self._spans: dict[str, tuple[int, int]] = {}
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
         self._end = 1  # row 0 is padding
         self._tokens = np.zeros((0, 4), np.int64)
         self._states = np.zeros((0, 0))
@@ -60,48 +58,50 @@ class Readings:
         self._capacity = max(self._capacity, 1 + sum(map(len, wanted)))
         return list(wanted)
 
-    def add(self, texts: Sequence[str], reading: Reading) -> None:
+    def add(self, texts: Sequence[str], hidden: HiddenStates) -> None:
         """Several threads may add at once."""
-        real = np.flatnonzero(reading.tokens[0])
-        lengths = np.count_nonzero(reading.tokens[0], axis=1)
-        with self._turn:
+        real = np.flatnonzero(hidden.tokens[0])
+        lengths = np.count_nonzero(hidden.tokens[0], axis=1)
+        with self._lock:
             if len(self._states) < self._capacity:
-                width, kind = reading.states.shape[2], reading.states.dtype
+                width, kind = hidden.states.shape[2], hidden.states.dtype
                 self._tokens = np.zeros((self._capacity, 4), np.int64)
                 self._states = np.zeros((self._capacity, width), kind)
             rows = slice(self._end, self._end + len(real))
             self._end = rows.stop
-        self._tokens[rows] = reading.tokens.reshape(4, -1).T[real]
-        self._states[rows] = reading.states.reshape(reading.tokens[0].size, self._states.shape[1])[
+        self._tokens[rows] = hidden.tokens.reshape(4, -1).T[real]
+        self._states[rows] = hidden.states.reshape(hidden.tokens[0].size, self._states.shape[1])[
             real
         ]
         starts = rows.start + lengths.cumsum() - lengths
         spans = zip(starts.tolist(), lengths.tolist(), strict=True)
         self._spans.update(zip(texts, spans, strict=True))
 
-    def batch(self, texts: Sequence[str]) -> Reading:
+    def batch(self, texts: Sequence[str]) -> HiddenStates:
         starts, lengths = np.array([self._spans[text] for text in texts]).T[:, :, None]
         offsets = np.arange(lengths.max())
         rows: NDArray[np.intp] = (starts + offsets) * (offsets < lengths)
-        return Reading(np.moveaxis(self._tokens.take(rows, 0), 2, 0), self._states.take(rows, 0))
+        return HiddenStates(
+            np.moveaxis(self._tokens.take(rows, 0), 2, 0), self._states.take(rows, 0)
+        )
 
 
 @dataclass(frozen=True)
 class NetworkMatcher:
     config: NetworkConfig
     vocabulary: Vocabulary
-    lexicon: Lexicon
+    tfidf: TfIdf
     engine: Engine
-    readings: Readings | None = None
+    cache: EncoderCache | None = None
 
     reranks = True
 
     @property
     def dimensions(self) -> int:
-        return self.config.vector_size + SKETCH_SIZE
+        return self.config.vector_size + PROJECTION_SIZE
 
-    def remembering(self) -> "NetworkMatcher":
-        return replace(self, readings=Readings())
+    def with_cache(self) -> "NetworkMatcher":
+        return replace(self, cache=EncoderCache())
 
     def encode(self, texts: Sequence[str], progress: Progress = silent) -> NDArray[np.float16]:
         vectors = np.empty((len(texts), self.dimensions), np.float16)
@@ -110,7 +110,7 @@ class NetworkMatcher:
         def encode_batch(rows: Rows) -> None:
             batch = [texts[row] for row in rows.tolist()]
             neural = self.engine.tower(self._read(batch)) * (1 - weight) ** 0.5
-            vectors[rows] = np.hstack([neural, self.lexicon.sketches(batch) * weight**0.5])
+            vectors[rows] = np.hstack([neural, self.tfidf.projections(batch) * weight**0.5])
 
         done = 0
         for rows, _ in self._in_batches(encode_batch, list(map(len, texts))):
@@ -129,22 +129,22 @@ class NetworkMatcher:
         return cosines
 
     def _rerank(self, pairs: Sequence[tuple[str, str]]) -> Floats:
-        readings = self.readings or Readings(capacity=0)
-        new = readings.make_room(text for pair in pairs for text in pair)
+        cache = self.cache or EncoderCache(capacity=0)
+        new = cache.make_room(text for pair in pairs for text in pair)
 
         def read_batch(rows: Rows) -> None:
             batch = [new[row] for row in rows.tolist()]
-            readings.add(batch, self._read(batch))
+            cache.add(batch, self._read(batch))
 
         list(self._in_batches(read_batch, list(map(len, new))))
 
         def rerank_batch(rows: Rows) -> Floats:
             longer, shorter = zip(*(pairs[row] for row in rows.tolist()), strict=True)
-            neural, evidence = self.engine.rerank(readings.batch(longer), readings.batch(shorter))
-            lexical = self.lexicon.cosines(longer, shorter)
+            neural, evidence = self.engine.rerank(cache.batch(longer), cache.batch(shorter))
+            lexical = self.tfidf.cosines(longer, shorter)
             cosines = blend(neural, lexical, self.config.lexical_weight)
             contrasts = contrast_flags(longer, shorter) if self.config.contrasts else None
-            return discount(cosines, evidence, contrasts)
+            return penalise(cosines, evidence, contrasts)
 
         cosines = np.empty(len(pairs), np.float32)
         # The fraction sorts pairs of one length by their shorter text.
@@ -153,7 +153,7 @@ class NetworkMatcher:
             cosines[rows] = found
         return cosines
 
-    def _read(self, texts: Sequence[str]) -> Reading:
+    def _read(self, texts: Sequence[str]) -> HiddenStates:
         return self.engine.read(self.vocabulary.tokenise(texts, self.config.tokens))
 
     def _in_batches(
@@ -173,7 +173,7 @@ class NetworkMatcher:
 
 @dataclass(frozen=True)
 class ChineseOnly:
-    """Two foreign texts are scored by their spelling, and stay under the line unless equal."""
+    """Two foreign texts are scored by their spelling, and stay under the threshold unless equal."""
 
     network: Matcher
     calibration: Calibration
@@ -185,13 +185,13 @@ class ChineseOnly:
     def dimensions(self) -> int:
         return self.network.dimensions
 
-    def remembering(self) -> "ChineseOnly":
-        return replace(self, network=self.network.remembering())
+    def with_cache(self) -> "ChineseOnly":
+        return replace(self, network=self.network.with_cache())
 
     def encode(self, texts: Sequence[str], progress: Progress = silent) -> NDArray[np.float16]:
         vectors = self.network.encode(texts, progress)
         foreign = [row for row, text in enumerate(texts) if is_foreign(text)]
-        vectors[foreign] *= sqrt(CEILING * self.calibration.tower.line)
+        vectors[foreign] *= sqrt(CEILING * self.calibration.tower.threshold)
         self._advise([texts[row] for row in foreign], len(texts))
         return vectors
 
@@ -202,7 +202,7 @@ class ChineseOnly:
         ours, others = np.flatnonzero(~foreign).tolist(), np.flatnonzero(foreign).tolist()
         cosines = np.empty(len(a), np.float32)
         cosines[ours] = self.network.rerank([a[i] for i in ours], [b[i] for i in ours], progress)
-        ceiling = CEILING * self.calibration.reranker.line
+        ceiling = CEILING * self.calibration.reranker.threshold
         cosines[others] = [ceiling * _shared_spelling(a[i], b[i]) for i in others]
         return cosines
 

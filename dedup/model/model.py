@@ -1,7 +1,4 @@
-"""What runs the network: ONNX Runtime on a processor, or torch on a GPU and in training.
-
-A trained model, ready to score normalised texts.
-"""
+"""`Model`, which scores normalised texts, and the interfaces of the parts that it is made of."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -22,7 +19,7 @@ from dedup.text import are_identical, is_foreign
 States = NDArray[Any]  # [texts, longest, width], in the engine's own form
 
 
-class Reading(NamedTuple):
+class HiddenStates(NamedTuple):
     """A batch of texts after the convolutions, which are the same whatever the partner."""
 
     tokens: Tokens
@@ -30,14 +27,16 @@ class Reading(NamedTuple):
 
 
 class Engine(Protocol):
+    """Runs the network: ONNX Runtime on a CPU, or torch on a GPU and in training."""
+
     batch_tokens: int
     workers: int  # how many batches it takes at once
 
-    def read(self, tokens: Tokens) -> Reading: ...
+    def read(self, tokens: Tokens) -> HiddenStates: ...
 
-    def tower(self, text: Reading) -> Floats: ...
+    def tower(self, text: HiddenStates) -> Floats: ...
 
-    def rerank(self, a: Reading, b: Reading) -> tuple[Floats, Floats]: ...
+    def rerank(self, a: HiddenStates, b: HiddenStates) -> tuple[Floats, Floats]: ...
 
 
 class Matcher(Protocol):
@@ -56,7 +55,7 @@ class Matcher(Protocol):
     def rerank(self, a: Sequence[str], b: Sequence[str], progress: Progress = silent) -> Floats:
         """The reranker's cosine of each pair."""
 
-    def remembering(self) -> "Matcher":
+    def with_cache(self) -> "Matcher":
         """The same, for one thread's long job, in which texts recur from call to call."""
 
 
@@ -69,8 +68,8 @@ class Model:
     calibration: Calibration
     guards: bool = False  # whether the rules of `guards.py` apply
 
-    def remembering(self) -> "Model":
-        return replace(self, matcher=self.matcher.remembering())
+    def with_cache(self) -> "Model":
+        return replace(self, matcher=self.matcher.with_cache())
 
     def scores(
         self, a: Sequence[str], b: Sequence[str], progress: Progress = silent, rerank: bool = True
@@ -102,7 +101,7 @@ class Model:
     def tower_scores(self, a: Sequence[str], b: Sequence[str], cosines: ArrayLike) -> Scores:
         return self.calibration.tower.scores(cosines, _equal(a, b))
 
-    def recall_floor(self, threshold: float) -> float:
+    def retrieval_floor(self, threshold: float) -> float:
         """The tower's cosine under which a pair is not worth reranking."""
         return self.calibration.tower.cosine(threshold - self.calibration.margin)
 

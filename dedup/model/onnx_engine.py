@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dedup.devices import processor_threads
-from dedup.model.model import Reading
+from dedup.devices import cpu_threads
+from dedup.model.model import HiddenStates
 from dedup.model.tfidf import Floats
 from dedup.model.tokenizer import Tokens
 
@@ -25,25 +25,25 @@ class OnnxEngine:
     batch_tokens = 4096
 
     def __init__(self, graphs: Mapping[str, bytes], weights: Mapping[str, NDArray[Any]]) -> None:
-        self.workers = processor_threads()
+        self.workers = cpu_threads()
         self._graphs = graphs
         self._weights = weights
         self._width = weights["encoder.positions.weight"].shape[1]
 
-    def read(self, tokens: Tokens) -> Reading:
+    def read(self, tokens: Tokens) -> HiddenStates:
         states = np.zeros((*tokens.shape[1:], self._width), np.uint8)
         for rows, (end,) in _slices(tokens):
             (states[rows, :end],) = self._encoder.run(None, {"tokens": tokens[:, rows, :end]})
-        return Reading(tokens, states)
+        return HiddenStates(tokens, states)
 
-    def tower(self, text: Reading) -> Floats:
+    def tower(self, text: HiddenStates) -> Floats:
         return self._run(self._tower, text)[0]
 
-    def rerank(self, a: Reading, b: Reading) -> tuple[Floats, Floats]:
+    def rerank(self, a: HiddenStates, b: HiddenStates) -> tuple[Floats, Floats]:
         cosine, evidence = self._run(self._reranker, a, b)
         return cosine, evidence
 
-    def _run(self, session: Any, *texts: Reading) -> list[Floats]:
+    def _run(self, session: Any, *texts: HiddenStates) -> list[Floats]:
         names, outputs = [each.name for each in session.get_inputs()], []
         for rows, ends in _slices(*(text.tokens for text in texts)):
             inputs = []

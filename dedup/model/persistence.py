@@ -13,10 +13,10 @@ import safetensors.numpy
 from numpy.typing import NDArray
 
 from dedup.errors import InputError, ModelError
-from dedup.files.atomic import whole_files
-from dedup.model.calibration import Calibration, ScoreMap
+from dedup.files.atomic import atomic_write
+from dedup.model.calibration import Calibration, ScoreMap, to_json
 from dedup.model.config import NetworkConfig
-from dedup.model.tfidf import Lexicon
+from dedup.model.tfidf import TfIdf
 from dedup.model.tokenizer import Vocabulary
 
 BUNDLED = Path(__file__).parent / "bundled"
@@ -35,7 +35,7 @@ class ModelFiles:
     config: NetworkConfig
     calibration: Calibration
     vocabulary: Vocabulary
-    lexicon: Lexicon
+    tfidf: TfIdf
     weights: dict[str, NDArray[np.float16]]
     graphs: dict[str, bytes]
     chinese_only: bool
@@ -43,7 +43,7 @@ class ModelFiles:
 
     def write(self, folder: Path) -> None:
         words = {key: getattr(self.vocabulary, key) for key in ("characters", "sounds", "words")}
-        arrays = {**self.weights, _IDF: self.lexicon.idf}
+        arrays = {**self.weights, _IDF: self.tfidf.idf}
         parts = (
             json.dumps(words, ensure_ascii=False, separators=(",", ":")).encode(),
             # safetensors silently scrambles an array that is not contiguous.
@@ -54,7 +54,7 @@ class ModelFiles:
             "network": asdict(self.config),
             "chinese_only": self.chinese_only,
             "guards": self.guards,
-            "calibration": asdict(self.calibration),
+            "calibration": to_json(self.calibration),
             "sha256": _checksums(parts),
         }
         _write(folder, dict(zip(_PARTS, parts, strict=True)), settings)
@@ -81,7 +81,7 @@ class ModelFiles:
             NetworkConfig(**{**network, "kernels": tuple(network["kernels"])}),
             Calibration.from_json(settings["calibration"]),
             Vocabulary(**json.loads(words)),
-            Lexicon(weights.pop(_IDF)),
+            TfIdf(weights.pop(_IDF)),
             weights,
             dict(zip(_GRAPHS, graphs, strict=True)),
             settings["chinese_only"],
@@ -98,7 +98,7 @@ class ScoreMapFile:
     map: ScoreMap
 
     def write(self, folder: Path) -> None:
-        _write(folder, {}, asdict(self))
+        _write(folder, {}, asdict(self) | {"map": to_json(self.map)})
 
     @classmethod
     def read(cls, folder: Path) -> "ScoreMapFile | None":
@@ -123,7 +123,7 @@ def _write(folder: Path, parts: dict[str, bytes], settings: dict[str, Any]) -> N
     make_folder(folder)
     described = json.dumps({"format": FORMAT_VERSION, **settings}, indent=2)
     contents = {**parts, _SETTINGS: f"{described}\n".encode()}
-    with whole_files([folder / name for name in contents]) as partials:
+    with atomic_write([folder / name for name in contents]) as partials:
         for partial, content in zip(partials, contents.values(), strict=True):
             partial.write_bytes(content)
 

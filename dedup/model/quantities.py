@@ -1,9 +1,7 @@
-"""The numbers in a normalised text, however they are written.
+"""Whether two normalised texts disagree on a number: its value, sign, unit, order or operator.
 
-Whether two normalised texts disagree on a number: its value, sign, unit, order or operator.
-
-A network compares characters, so 1000 looks like 10000 to it and unlike 一千. These rules read
-the values. A number that only one text has is no conflict, since it is often incidental.
+A network compares characters, so 1000 looks like 10000 to it and unlike 一千. These rules parse
+the quantities and match them up. One that only one text has is no conflict: it is often incidental.
 """
 
 import re
@@ -158,7 +156,7 @@ class _Quantity(NamedTuple):
     vague: bool  # it may be no number: 一 in 一个 or 一下, 二 in 二维码
 
 
-class _Reading(NamedTuple):
+class _Parsed(NamedTuple):
     text: str
     quantities: list[_Quantity]
     formulas: list[str]
@@ -185,7 +183,7 @@ def find_conflict(a: str, b: str) -> Sides | None:
 
 
 @lru_cache(maxsize=1 << 15)
-def _read(text: str) -> _Reading:
+def _read(text: str) -> _Parsed:
     text = _DATE.sub(r"\1年\3月\4日", text)
     text = _DECIMAL_AFTER_UNIT.sub(r"\1.\3\2", text)
     text = _TIME.sub(lambda time: f"{time[1]}点{time[2]}分".removesuffix("00分"), text)
@@ -197,7 +195,7 @@ def _read(text: str) -> _Reading:
         follows = bool(quantities) and quantities[-1].end == match.start()
         sign = "" if follows and match["sign"] == "-" else match["sign"] or ""
         quantities.append(_quantity(match, sign, match.start() in operands))
-    return _Reading(text, quantities, [formula[0] for formula in formulas])
+    return _Parsed(text, quantities, [formula[0] for formula in formulas])
 
 
 def _quantity(match: re.Match[str], sign: str, is_operand: bool) -> _Quantity:
@@ -270,7 +268,7 @@ def _other_values(ours: list[_Quantity], theirs: list[_Quantity]) -> Sides | Non
     return None
 
 
-def _other_order(x: _Reading, y: _Reading, partners: dict[int, int]) -> Sides | None:
+def _other_order(x: _Parsed, y: _Parsed, partners: dict[int, int]) -> Sides | None:
     """Two numbers that change places, unless one takes along the word that says what it is."""
     order = [
         (i, j)
@@ -293,8 +291,8 @@ def _other_order(x: _Reading, y: _Reading, partners: dict[int, int]) -> Sides | 
     return None
 
 
-def _labels(reading: _Reading, place: int) -> set[tuple[str, object]]:
-    quantity, text = reading.quantities[place], reading.text
+def _labels(parsed: _Parsed, place: int) -> set[tuple[str, object]]:
+    quantity, text = parsed.quantities[place], parsed.text
     before = text[max(0, quantity.start - 2) : quantity.start]
     after = text[quantity.end : quantity.end + 2]
     beside = [("before", before), ("before", before[-1:]), ("after", after), ("after", after[:1])]
@@ -302,7 +300,7 @@ def _labels(reading: _Reading, place: int) -> set[tuple[str, object]]:
     return {*words, *(("unit", dimension) for dimension, _ in quantity.amounts)}
 
 
-def _other_operators(x: _Reading, y: _Reading) -> Sides | None:
+def _other_operators(x: _Parsed, y: _Parsed) -> Sides | None:
     if x.formulas and y.formulas and _symbols(x.formulas) != _symbols(y.formulas):
         return " ".join(x.formulas), " ".join(y.formulas)
     return None
@@ -312,11 +310,11 @@ def _symbols(formulas: list[str]) -> list[str]:
     return [_OPERATORS.get(s, s) for formula in formulas for s in _SYMBOL.findall(formula)]
 
 
-def _longer_series(x: _Reading, y: _Reading, own_x: list[int], own_y: list[int]) -> Sides | None:
+def _longer_series(x: _Parsed, y: _Parsed, own_x: list[int], own_y: list[int]) -> Sides | None:
     """One more number in a list, as in 1,1,2 against 1,2."""
-    for reading, own in ((x, own_x), (y, own_y)):
+    for parsed, own in ((x, own_x), (y, own_y)):
         unmatched = set(own)
-        for i, (first, second) in enumerate(pairwise(reading.quantities)):
+        for i, (first, second) in enumerate(pairwise(parsed.quantities)):
             if (
                 first.unit
                 or first.vague
@@ -324,11 +322,11 @@ def _longer_series(x: _Reading, y: _Reading, own_x: list[int], own_y: list[int])
                 or (i in unmatched) == (i + 1 in unmatched)
             ):
                 continue
-            if _CHAINED.fullmatch(reading.text, first.end, second.start):
+            if _CHAINED.fullmatch(parsed.text, first.end, second.start):
                 return _span(x), _span(y)
     return None
 
 
-def _span(reading: _Reading) -> str:
-    sure = [each for each in reading.quantities if not each.vague] or reading.quantities
-    return reading.text[sure[0].start : sure[-1].end]
+def _span(parsed: _Parsed) -> str:
+    sure = [each for each in parsed.quantities if not each.vague] or parsed.quantities
+    return parsed.text[sure[0].start : sure[-1].end]

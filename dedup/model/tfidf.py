@@ -1,4 +1,4 @@
-"""The lexical part of a score: TF-IDF over character 1- and 2-grams."""
+"""The lexical part of a score: TF-IDF over character 1- and 2-grams, and its random projection."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,15 +11,15 @@ from dedup.model.tokenizer import Codes, code_points, gram_hashes, length_batche
 Floats = NDArray[np.float32]
 
 IDF_SLOTS = 1 << 19
-SKETCH_SIZE = 128
+PROJECTION_SIZE = 128
 
 
 @dataclass(frozen=True)
-class Lexicon:
+class TfIdf:
     idf: NDArray[np.float16]  # by hash, so that a gram never seen gets the highest weight
 
     @classmethod
-    def fit(cls, texts: Sequence[str]) -> "Lexicon":
+    def fit(cls, texts: Sequence[str]) -> "TfIdf":
         documents = np.zeros(IDF_SLOTS)
         for rows in length_batches([len(text) for text in texts], tokens=500_000):
             grams, counts = _distinct_grams([texts[row] for row in rows])
@@ -38,15 +38,15 @@ class Lexicon:
         cosines: Floats = products.sum(1)
         return cosines
 
-    def sketches(self, texts: Sequence[str]) -> Floats:
+    def projections(self, texts: Sequence[str]) -> Floats:
         """Unit vectors whose cosines are close to the exact ones."""
         grams, weights = self._weigh(texts)
         # A gram's row of the random projection is the 128 bits of its hash, as signs.
         bits = np.stack([grams, scramble(~grams)], axis=-1).astype("<u8").view(np.uint8)
         signs = np.unpackbits(bits, axis=-1).astype(np.float32)
-        sketches: Floats = 2 * (weights[:, None] @ signs)[:, 0] - weights.sum(1, keepdims=True)
-        sketches /= np.linalg.norm(sketches, axis=1, keepdims=True)
-        return sketches
+        projections: Floats = 2 * (weights[:, None] @ signs)[:, 0] - weights.sum(1, keepdims=True)
+        projections /= np.linalg.norm(projections, axis=1, keepdims=True)
+        return projections
 
     def _weigh(self, texts: Sequence[str]) -> tuple[Codes, Floats]:
         grams, counts = _distinct_grams(texts)

@@ -1,9 +1,4 @@
-"""From normalised text to the network's input.
-
-Batches of text as arrays of code points, and hashes of their n-grams.
-
-Batches of similar length, so that little work goes into padding.
-"""
+"""From normalised text to the network's input: characters, and words found by n-gram hashes."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence

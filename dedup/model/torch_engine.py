@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 
-from dedup.model.model import Reading
+from dedup.model.model import HiddenStates
 from dedup.model.network import Network, Text
 from dedup.model.persistence import ModelFiles
 from dedup.model.tfidf import Floats
@@ -18,20 +18,20 @@ class TorchEngine:
         self.batch_tokens = 32_768 if on_gpu else 2048
         self.workers = 2 if on_gpu else 1  # one prepares a batch while the other waits for its own
 
-    def read(self, tokens: Tokens) -> Reading:
+    def read(self, tokens: Tokens) -> HiddenStates:
         """No states: a GPU makes them again faster than it could fetch them."""
-        return Reading(tokens, np.empty((*tokens.shape[1:], 0), np.uint8))
+        return HiddenStates(tokens, np.empty((*tokens.shape[1:], 0), np.uint8))
 
     @torch.inference_mode()
-    def tower(self, text: Reading) -> Floats:
+    def tower(self, text: HiddenStates) -> Floats:
         return self.network.tower(self._text(text)).cpu().numpy()
 
     @torch.inference_mode()
-    def rerank(self, a: Reading, b: Reading) -> tuple[Floats, Floats]:
+    def rerank(self, a: HiddenStates, b: HiddenStates) -> tuple[Floats, Floats]:
         cosine, evidence = self.network.rerank(self._text(a), self._text(b))
         return cosine.cpu().numpy(), evidence.cpu().numpy()
 
-    def _text(self, text: Reading) -> Text:
+    def _text(self, text: HiddenStates) -> Text:
         return self.network.read(torch.as_tensor(text.tokens, device=self._device))
 
 

@@ -20,7 +20,7 @@ TOWER_WEIGHT = 0.25
 KEPT_BY_MARGIN = 0.99  # of the pairs that the reranker accepts
 NARROWEST_MARGIN = 0.02
 ENOUGH_FOR_MARGIN, WIDE_MARGIN = 500, 0.25  # fewer accepted pairs do not show the lowest
-PULL = 20  # pairs, for each unit of cosine between a line and the one that was expected
+PULL = 20  # pairs, for each unit of cosine between a threshold and the one that was expected
 IN_REVIEW_BAND = 0.97  # of the duplicates, at or above its start
 NARROWEST_BAND, WIDEST_BAND = 0.04, 0.15  # as cosines
 # Plain rewordings: the share that may stay under each score.
@@ -37,32 +37,34 @@ def calibrate(
     expected: Sequence[float] = (),
     bands: Bands | None = None,
 ) -> Calibration:
-    """`expected` are the tower's and the reranker's learned lines. Few pairs barely move them.
+    """`expected` are the tower's and the reranker's learned thresholds. Few pairs barely move them.
 
-    By default the line is the most accurate one, and nearly all duplicates reach the review band.
+    By default the threshold is the most accurate, and nearly all duplicates reach the review band.
     """
     a, b, labels = zip(*(pair for pairs in sets for pair in pairs), strict=True)
     same = np.array(labels)
     # Each set has one vote, whatever its size.
     weights = np.concatenate([np.full(len(pairs), 1 / len(pairs)) for pairs in sets])
     rng = random.Random(0)
-    strangers = a[:SAMPLE], rng.sample(b, min(len(b), SAMPLE))
-    samples = (a, b), strangers, _rewordings(rng.sample(a, len(a)))
+    unrelated = a[:SAMPLE], rng.sample(b, min(len(b), SAMPLE))
+    samples = (a, b), unrelated, _rewordings(rng.sample(a, len(a)))
 
     towers = [tower_cosines(matcher, *pairs).astype(np.float64) for pairs in samples]
-    review, line = _most_accurate(towers[0], same, weights, expected[:1])
-    tower = _score_map(review, line, *towers[1:])
+    review, threshold = _most_accurate(towers[0], same, weights, expected[:1])
+    tower = _score_map(review, threshold, *towers[1:])
     if not matcher.reranks:
         return Calibration.single(tower)
 
     both = [(matcher.rerank(*pairs), own) for pairs, own in zip(samples, towers, strict=True)]
-    fusion = Fusion(TOWER_WEIGHT, tower.line, review=0)
+    fusion = Fusion(TOWER_WEIGHT, tower.threshold, review=0)
     mixed = fusion.mix(*both[0])
-    review, line = bands(mixed) if bands else _most_accurate(mixed, same, weights, expected[1:])
+    review, threshold = (
+        bands(mixed) if bands else _most_accurate(mixed, same, weights, expected[1:])
+    )
     fusion = replace(fusion, review=round(review, 4))
-    reranker = _score_map(review, line, *(fusion.fuse(*cosines) for cosines in both[1:]))
+    reranker = _score_map(review, threshold, *(fusion.fuse(*cosines) for cosines in both[1:]))
 
-    accepted = tower.scores(towers[0][mixed >= line], False)
+    accepted = tower.scores(towers[0][mixed >= threshold], False)
     lowest = float(np.quantile(accepted, 1 - KEPT_BY_MARGIN)) if len(accepted) else 0
     narrowest = NARROWEST_MARGIN if len(accepted) >= ENOUGH_FOR_MARGIN else WIDE_MARGIN
     return Calibration(reranker, tower, round(max(THRESHOLD - lowest, narrowest), 4), fusion)
@@ -71,25 +73,25 @@ def calibrate(
 def _most_accurate(
     cosines: Scores, same: NDArray[np.bool_], weights: Scores, expected: Sequence[float]
 ) -> tuple[float, float]:
-    lines = np.linspace(0.05, 0.97, 185)
-    # Soft decisions, so that the line sits in the middle of a flat optimum.
-    right = np.tanh((cosines - lines[:, None]) / 0.02) @ np.where(same, weights, -weights)
+    thresholds = np.linspace(0.05, 0.97, 185)
+    # Soft decisions, so that the threshold sits in the middle of a flat optimum.
+    right = np.tanh((cosines - thresholds[:, None]) / 0.02) @ np.where(same, weights, -weights)
     for learned in expected:
-        right -= PULL * weights.mean() * np.abs(lines - learned)
-    line = float(lines[right.argmax()])
-    review = np.quantile(cosines[same], 1 - IN_REVIEW_BAND) if same.any() else line
-    return float(np.clip(review, line - WIDEST_BAND, line - NARROWEST_BAND)), line
+        right -= PULL * weights.mean() * np.abs(thresholds - learned)
+    threshold = float(thresholds[right.argmax()])
+    review = np.quantile(cosines[same], 1 - IN_REVIEW_BAND) if same.any() else threshold
+    return float(np.clip(review, threshold - WIDEST_BAND, threshold - NARROWEST_BAND)), threshold
 
 
-def _score_map(review: float, line: float, unrelated: Scores, reworded: Scores) -> ScoreMap:
-    knots, last = [(round(review, 4), REVIEW_THRESHOLD)], line
+def _score_map(review: float, threshold: float, unrelated: Scores, reworded: Scores) -> ScoreMap:
+    knots, last = [(round(review, 4), REVIEW_THRESHOLD)], threshold
     for score, share in REWORDED.items():
         # A model that has not learned these rewordings must not get a map with a step in it.
         room = 1 - last
         last = float(np.clip(np.quantile(reworded, share), last + room / 12, 1 - room / 12))
         knots.append((round(last, 4), score))
     typical = min(float(np.median(unrelated)), review - NARROWEST_BAND)
-    return ScoreMap(round(typical, 4), round(line, 4), tuple(knots))
+    return ScoreMap(round(typical, 4), round(threshold, 4), tuple(knots))
 
 
 def _rewordings(texts: Sequence[str]) -> tuple[list[str], list[str]]:

@@ -1,7 +1,4 @@
-"""Parts what a user gave into what is learned and what is held out. No text is in both.
-
-Makes labelled pairs where a user has none: from entries, and from a teacher.
-"""
+"""A user's training data: a held-out split that shares no text, and pairs mined from neighbours."""
 
 import math
 import random
@@ -11,7 +8,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dedup.config import THRESHOLD, Progress
 from dedup.errors import InputError
 from dedup.evaluation import retrieval
-from dedup.evaluation.evaluate import Exam
+from dedup.evaluation.evaluate import EvalSet
 from dedup.evaluation.retrieval import neighbours
 from dedup.files.labelled import Examples, LabelledPair, Phrasing
 from dedup.graph import components
@@ -48,13 +45,13 @@ def check_enough(examples: Examples) -> None:
         )
 
 
-def hold_out(examples: Examples) -> tuple[Examples, Exam]:
+def hold_out(examples: Examples) -> tuple[Examples, EvalSet]:
     phrasings = retrieval.distinct(examples.phrasings)
     queries = _held_phrasings(phrasings)
     pairs = _held_pairs(examples.pairs)
     rest = without(examples, {*(q.text for q in queries), *(t for pair in pairs for t in pair[:2])})
     asked = set(queries)
-    return rest, Exam(pairs, queries, [p for p in phrasings if p not in asked])
+    return rest, EvalSet(pairs, queries, [p for p in phrasings if p not in asked])
 
 
 def without(examples: Examples, texts: Collection[str]) -> Examples:
@@ -124,11 +121,15 @@ def pairs_from_entries(
         entry = phrasings[place].entry
         # At random too, so that a large entry does not hide all others.
         nearest += rng.sample(range(len(texts)), min(len(texts), 2 * PARTNERS))
-        rivals = [other for other in nearest if phrasings[other].entry != entry][: 3 * PARTNERS]
+        hard_negatives = [other for other in nearest if phrasings[other].entry != entry][
+            : 3 * PARTNERS
+        ]
         close = [other for other in nearest if phrasings[other].entry == entry][: PARTNERS // 2]
-        fellows = rng.sample(members[entry], min(len(members[entry]), PARTNERS - len(close)))
-        hard = rivals[:1] + rng.sample(rivals[1:], min(len(rivals[1:]), PARTNERS - 1))
-        for other in (*close, *fellows, *hard):
+        positives = rng.sample(members[entry], min(len(members[entry]), PARTNERS - len(close)))
+        hard = hard_negatives[:1] + rng.sample(
+            hard_negatives[1:], min(len(hard_negatives[1:]), PARTNERS - 1)
+        )
+        for other in (*close, *positives, *hard):
             if other != place:
                 pairs[min(place, other), max(place, other)] = phrasings[other].entry == entry
     return [LabelledPair(texts[a], texts[b], same) for (a, b), same in pairs.items()]

@@ -1,4 +1,4 @@
-"""What a network learns from, and in which order."""
+"""What a network learns from, and its batches, bucketed by length."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -18,11 +18,11 @@ TOKENS_PER_ROW = 24  # a batch of texts longer than this has fewer rows
 
 
 @dataclass
-class PairLesson:
+class PairDataset:
     """Labelled pairs of normalised text, from one set."""
 
     pairs: Sequence[LabelledPair]
-    passes: float
+    epochs: float
 
     def __post_init__(self) -> None:
         # The network is symmetric. With the longer text first, both sides need little padding.
@@ -52,12 +52,12 @@ class PairLesson:
 
 
 @dataclass
-class TeacherLesson:
+class VectorDataset:
     """Normalised texts, with the unit vectors that the tower should give them."""
 
     texts: Sequence[str]
     vectors: NDArray[np.float32] = field(repr=False)
-    passes: float
+    epochs: float
     weight: float = 1
 
     @cached_property
@@ -65,8 +65,8 @@ class TeacherLesson:
         return np.array([(len(text), 0) for text in self.texts])
 
 
-class Lesson(Protocol):
-    passes: float
+class Dataset(Protocol):
+    epochs: float
 
     @property
     def lengths(self) -> NDArray[np.int64]:
@@ -74,32 +74,32 @@ class Lesson(Protocol):
 
 
 class Batch(NamedTuple):
-    lesson: Lesson
+    dataset: Dataset
     rows: NDArray[np.intp]
 
 
-def plan_batches(lessons: Sequence[Lesson], size: int, seed: int) -> list[Batch]:
-    """A whole run: each batch from one lesson and of one length, the lessons evenly mixed."""
+def plan_batches(datasets: Sequence[Dataset], size: int, seed: int) -> list[Batch]:
+    """A whole run: each batch from one dataset and of one length, the datasets evenly mixed."""
     rng = np.random.default_rng(seed)
     timed: list[tuple[float, Batch]] = []
-    for lesson in lessons:
+    for dataset in datasets:
         batches: list[NDArray[np.intp]] = []
-        for done in range(ceil(lesson.passes)):
-            count = ceil(len(lesson.lengths) * min(1, lesson.passes - done))
-            one_pass = _by_length(rng.permutation(len(lesson.lengths))[:count], lesson, size)
+        for done in range(ceil(dataset.epochs)):
+            count = ceil(len(dataset.lengths) * min(1, dataset.epochs - done))
+            one_pass = _by_length(rng.permutation(len(dataset.lengths))[:count], dataset, size)
             batches += [one_pass[i] for i in rng.permutation(len(one_pass))]
         times = (np.arange(len(batches)) + rng.random(len(batches))) / max(len(batches), 1)
-        timed += [(time, Batch(lesson, rows)) for time, rows in zip(times, batches, strict=True)]
+        timed += [(time, Batch(dataset, rows)) for time, rows in zip(times, batches, strict=True)]
     return [batch for _, batch in sorted(timed, key=lambda entry: entry[0])]
 
 
-def _by_length(rows: NDArray[np.intp], lesson: Lesson, size: int) -> list[NDArray[np.intp]]:
-    longer, shorter = lesson.lengths[rows].T
+def _by_length(rows: NDArray[np.intp], dataset: Dataset, size: int) -> list[NDArray[np.intp]]:
+    longer, shorter = dataset.lengths[rows].T
     # Coarse on the first key, so that the second still sorts something.
     rows = rows[np.lexsort((shorter, -np.floor(np.log(longer) * 6)))]
     batches = []
     while len(rows):
-        longest = lesson.lengths[rows[:size], 0].max()
+        longest = dataset.lengths[rows[:size], 0].max()
         count = max(1, min(size, size * TOKENS_PER_ROW // longest))
         batches.append(rows[:count])
         rows = rows[count:]

@@ -14,7 +14,7 @@ from torch import Tensor, nn
 
 from dedup.model.network import Network, Text
 from dedup.model.tokenizer import Vocabulary
-from dedup.training.quantize import in_integers
+from dedup.training.quantize import quantise_network
 
 OPSET = 17
 SAMPLE_PAIRS, SAMPLE_LENGTH = 500, 100
@@ -27,20 +27,22 @@ def export_weights(network: Network) -> dict[str, NDArray[np.float16]]:
 def export_graphs(
     network: Network, vocabulary: Vocabulary, pairs: Sequence[tuple[str, str]]
 ) -> dict[str, bytes]:
-    """`pairs` are like those that the model will meet: they fix the steps of its integers."""
+    """`pairs` are like those that the model will meet: they fix the scales of its quantisation."""
     sample = random.Random(0).sample(pairs, min(len(pairs), SAMPLE_PAIRS))
 
     def tokens(texts: Sequence[str]) -> Tensor:
         cut = [text[:SAMPLE_LENGTH] for text in texts]
         return torch.from_numpy(vocabulary.tokenise(cut, network.config.tokens))
 
-    exported, grid = in_integers(network.cpu().eval(), *map(tokens, zip(*sample, strict=True)))
+    exported, quantiser = quantise_network(
+        network.cpu().eval(), *map(tokens, zip(*sample, strict=True))
+    )
 
     def encoder(tokens: Tensor) -> Tensor:
-        return grid.to_integers(exported.read(tokens).states)
+        return quantiser.quantise(exported.read(tokens).states)
 
     def text(tokens: Tensor, states: Tensor) -> Text:
-        return exported.read(tokens, grid.to_floats(states))
+        return exported.read(tokens, quantiser.dequantise(states))
 
     def tower(tokens: Tensor, states: Tensor) -> Tensor:
         return exported.tower(text(tokens, states))

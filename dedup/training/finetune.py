@@ -1,9 +1,4 @@
-"""Turns a user's examples into a course for dedup's own network.
-
-Fits a model's vocabulary and IDF to a corpus.
-
-The vectors that a teacher sets the tower to learn.
-"""
+"""Fine-tunes the network on a user's examples, with their vocabulary, IDF and any teacher."""
 
 import itertools
 import math
@@ -18,7 +13,7 @@ from numpy.typing import NDArray
 from dedup.config import Progress
 from dedup.devices import Device
 from dedup.evaluation import retrieval
-from dedup.evaluation.evaluate import Exam
+from dedup.evaluation.evaluate import EvalSet
 from dedup.files.labelled import Examples
 from dedup.model.config import NetworkConfig
 from dedup.model.loading import model_folder
@@ -26,20 +21,20 @@ from dedup.model.matcher import NetworkMatcher
 from dedup.model.model import Model
 from dedup.model.network import Network
 from dedup.model.persistence import ModelFiles
-from dedup.model.tfidf import Floats, Lexicon
+from dedup.model.tfidf import Floats, TfIdf
 from dedup.model.tokenizer import Vocabulary, common_characters, common_words
 from dedup.model.torch_engine import TorchEngine, load_network
 from dedup.text import is_foreign
 from dedup.training.data import pairs_from_entries
-from dedup.training.datasets import Lesson, PairLesson, TeacherLesson
+from dedup.training.datasets import Dataset, PairDataset, VectorDataset
 from dedup.training.export import export_graphs
-from dedup.training.losses import FIRST_LINES, Objective
-from dedup.training.trainer import Course
+from dedup.training.losses import INITIAL_THRESHOLDS, Loss
+from dedup.training.trainer import Trainer
 
-NEW_RATES, TUNING_RATES = (3e-3, 6e-3), (1e-3, 1e-2)
+NEW_LEARNING_RATES, TUNING_LEARNING_RATES = (3e-3, 6e-3), (1e-3, 1e-2)
 FEWEST_EPOCHS, MOST_EPOCHS, FEWEST_STEPS = 3, 30, 150
-MOST_REVIEWS, PATIENCE = 10, 3  # it stops after so many reviews without a gain
-TEACHER_PASSES, TEACHER_WEIGHT = 2, 4
+MOST_VALIDATIONS, PATIENCE = 10, 3  # it stops after so many validations without a gain
+TEACHER_EPOCHS, TEACHER_WEIGHT = 2, 4
 FOREIGN_SHARE = 0.2  # of its texts, from which a model has learned another language
 
 FEWEST_USES = 3
@@ -49,11 +44,11 @@ MOST_SHARE = 0.7  # the model's always counts, for the queries that the corpus i
 
 
 @dataclass(frozen=True)
-class Tuning:
+class FineTuning:
     start: Model
     new_network: NetworkConfig | None
     examples: Examples
-    exam: Exam | None
+    eval_set: EvalSet | None
     teacher: Model | None
     progress: Progress
 
@@ -61,8 +56,8 @@ class Tuning:
         texts = self.examples.all_texts()
         chinese_only = np.mean(list(map(is_foreign, texts))) < FOREIGN_SHARE
         if (config := self.new_network) is not None:
-            lines = FIRST_LINES
-            vocabulary, lexicon = Vocabulary.fit(texts, config.tokens), Lexicon.fit(texts)
+            thresholds = INITIAL_THRESHOLDS
+            vocabulary, tfidf = Vocabulary.fit(texts, config.tokens), TfIdf.fit(texts)
             torch.manual_seed(0)
             network = Network(config, vocabulary.character_rows, vocabulary.word_rows)
         else:
@@ -74,14 +69,16 @@ class Tuning:
                 graphs = export_graphs(load_network(files), files.vocabulary, sample)
                 replace(files, graphs=graphs).write(output)
                 return
-            network, vocabulary, lexicon = load_network(files), files.vocabulary, files.lexicon
-            lines = files.calibration.tower.line, files.calibration.reranker.line
+            network, vocabulary, tfidf = load_network(files), files.vocabulary, files.tfidf
+            thresholds = files.calibration.tower.threshold, files.calibration.reranker.threshold
             chinese_only &= files.chinese_only
-        student = NetworkMatcher(network.config, vocabulary, lexicon, TorchEngine(network.eval()))
-        course = self._course(student, epochs, bool(chinese_only))
-        course.run(Objective(network, vocabulary, lexicon, lines), output, device, self.progress)
+        student = NetworkMatcher(network.config, vocabulary, tfidf, TorchEngine(network.eval()))
+        trainer = self._trainer(student, epochs, bool(chinese_only))
+        trainer.run(Loss(network, vocabulary, tfidf, thresholds), output, device, self.progress)
 
-    def _course(self, student: NetworkMatcher, epochs: float | None, chinese_only: bool) -> Course:
+    def _trainer(
+        self, student: NetworkMatcher, epochs: float | None, chinese_only: bool
+    ) -> Trainer:
         sets = [self.examples.pairs]
         if phrasings := retrieval.distinct(self.examples.phrasings):
             sets.append(pairs_from_entries(phrasings, student, self.progress))
@@ -91,22 +88,24 @@ class Tuning:
             epochs = min(
                 max(FEWEST_EPOCHS, math.ceil(FEWEST_STEPS * batch_size / count)), MOST_EPOCHS
             )
-        lessons: list[Lesson] = [PairLesson(pairs, epochs) for pairs in sets if pairs]
+        datasets: list[Dataset] = [PairDataset(pairs, epochs) for pairs in sets if pairs]
         if self.teacher:
             texts = self.examples.all_texts()
             taught = self.teacher.matcher.encode(texts, self.progress)
             present = student.encode(texts)[:, : student.config.vector_size].astype(np.float32)
-            lessons.append(
-                TeacherLesson(
-                    texts, targets(taught, present), TEACHER_PASSES * epochs, TEACHER_WEIGHT
+            datasets.append(
+                VectorDataset(
+                    texts, targets(taught, present), TEACHER_EPOCHS * epochs, TEACHER_WEIGHT
                 )
             )
-        return Course(
-            lessons,
-            [self.exam] if self.exam else [],
-            rates=TUNING_RATES if self.new_network is None else NEW_RATES,
+        return Trainer(
+            datasets,
+            [self.eval_set] if self.eval_set else [],
+            learning_rates=TUNING_LEARNING_RATES
+            if self.new_network is None
+            else NEW_LEARNING_RATES,
             batch_size=batch_size,
-            reviews=min(math.ceil(epochs), MOST_REVIEWS),
+            validations=min(math.ceil(epochs), MOST_VALIDATIONS),
             patience=PATIENCE,
             chinese_only=chinese_only,
         )
@@ -131,12 +130,10 @@ def with_vocabulary_of(files: ModelFiles, texts: Sequence[str]) -> ModelFiles:
 
 
 def with_idf_of(files: ModelFiles, texts: Sequence[str]) -> ModelFiles:
-    general, own = (
-        lexicon.idf.astype(np.float32) for lexicon in (files.lexicon, Lexicon.fit(texts))
-    )
+    general, own = (tfidf.idf.astype(np.float32) for tfidf in (files.tfidf, TfIdf.fit(texts)))
     share = min(MOST_SHARE, len(texts) / (len(texts) + EVEN_SHARE_AT))
     idf = (1 - share) * general + share * own * general.max() / own.max()
-    return replace(files, lexicon=Lexicon(idf.astype(np.float16)))
+    return replace(files, tfidf=TfIdf(idf.astype(np.float16)))
 
 
 def targets(taught: NDArray[np.float16], present: Floats) -> Floats:

@@ -1,7 +1,4 @@
-"""Muon for the hidden matrices and AdamW for the rest.
-
-bfloat16 is four times as fast where the processor has it, and sixty times slower elsewhere.
-"""
+"""Muon for the hidden matrices and AdamW for the rest, and mixed precision."""
 
 from collections.abc import Iterable
 from functools import cache
@@ -14,7 +11,7 @@ from torch import Tensor, nn
 class Muon(torch.optim.Optimizer):
     """Momentum, made orthogonal (Jordan et al., 2024).
 
-    torch's own always works in bfloat16, which is very slow on a processor that lacks it.
+    torch's own always works in bfloat16, which is very slow on a CPU that lacks it.
     """
 
     def __init__(self, matrices: Iterable[Tensor], lr: float, weight_decay: float) -> None:
@@ -35,14 +32,14 @@ class Muon(torch.optim.Optimizer):
 
 
 def make_optimisers(
-    module: nn.Module, rate: float, table_rate: float
+    module: nn.Module, rate: float, embedding_rate: float
 ) -> list[torch.optim.Optimizer]:
     tables = [m.weight for m in module.modules() if isinstance(m, nn.Embedding)]
     layers = [m.weight for m in module.modules() if isinstance(m, nn.Linear)]
     matrices = [weight for weight in layers if min(weight.shape) >= 16]
     placed = {id(parameter) for parameter in tables + matrices}
     rest = [parameter for parameter in module.parameters() if id(parameter) not in placed]
-    groups: list[dict[str, Any]] = [{"params": tables, "lr": table_rate}, {"params": rest}]
+    groups: list[dict[str, Any]] = [{"params": tables, "lr": embedding_rate}, {"params": rest}]
     return [
         Muon(matrices, rate, weight_decay=0.1),
         torch.optim.AdamW(groups, rate, weight_decay=0, fused=True),
@@ -62,6 +59,7 @@ def _orthogonalise(matrix: Tensor) -> Tensor:
 
 
 def fast_precision(device: torch.device) -> torch.autocast:
+    """bfloat16 is four times as fast where the CPU has it, and sixty times slower elsewhere."""
     return torch.autocast(device.type, torch.bfloat16, enabled=_has_bfloat16(device.type))
 
 

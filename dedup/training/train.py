@@ -13,7 +13,7 @@ from dedup.config import THRESHOLD, Progress, silent
 from dedup.devices import Device, choose_device
 from dedup.entries import named_entry
 from dedup.errors import InputError, needs_extra
-from dedup.evaluation.evaluate import Evaluation, Exam, Marks
+from dedup.evaluation.evaluate import EvalSet, Evaluation, Predictions
 from dedup.evaluation.metrics import auc
 from dedup.files.formats import File, name_of
 from dedup.files.labelled import Examples, LabelledPair, read_examples
@@ -32,7 +32,7 @@ from dedup_indexer.records import ModelStamp
 log = logging.getLogger("dedup")
 
 FEWEST_TEXTS = 100
-MOST_TAUGHT_TEXTS = 50_000
+MOST_DISTILLED_TEXTS = 50_000
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ def train(
     output, device = Path(output), choose_device(device)
     _check(output, epochs, overwrite)
     with needs_extra("train"):
-        from dedup.training.finetune import Tuning
+        from dedup.training.finetune import FineTuning
     examples = read_examples(files, layout)
     if db is not None:
         own_model = _add_index(examples, db, with_texts=teacher is not None)
@@ -79,20 +79,24 @@ def train(
     needs_labels = teacher is None and (fits_map_only or network is not None)
     _check_unlabelled(examples, needs_labels)
 
-    tutor = None
+    teacher_model = None
     if teacher is not None:
         if fits_map_only:
             raise InputError("`teacher=` teaches dedup's own network. Leave out `model=`.")
-        tutor = _tutor(teacher, device, examples, None if network else start, progress)
-    examples, exam = _part(examples, dev, layout)
-    before = exam.sit(start, progress) if exam else None
+        teacher_model = _load_teacher(
+            teacher, device, examples, None if network else start, progress
+        )
+    examples, eval_set = _part(examples, dev, layout)
+    before = eval_set.predict(start, progress) if eval_set else None
     if fits_map_only:
         _fit_score_map(start, examples, output, progress)
     else:
-        Tuning(start, network, examples, exam, tutor, progress).run(output, epochs, device)
-    if not (exam and before):
+        FineTuning(start, network, examples, eval_set, teacher_model, progress).run(
+            output, epochs, device
+        )
+    if not (eval_set and before):
         return Training(str(output), None, None, None)
-    after = exam.sit(load_model(output, device), progress)
+    after = eval_set.predict(load_model(output, device), progress)
     return Training(str(output), before.summary(), after.summary(), _is_better(before, after))
 
 
@@ -138,13 +142,13 @@ def _check_unlabelled(examples: Examples, needs_labels: bool) -> None:
         )
 
 
-def _tutor(
+def _load_teacher(
     name: ModelName, device: Device, examples: Examples, student: Model | None, progress: Progress
 ) -> Model:
     """The teacher, once it has labelled pairs of the plain texts and added them."""
-    teacher = load_model(name, device).remembering()
+    teacher = load_model(name, device).with_cache()
     texts = list(dict.fromkeys(examples.texts))
-    examples.texts = random.Random(0).sample(texts, min(len(texts), MOST_TAUGHT_TEXTS))
+    examples.texts = random.Random(0).sample(texts, min(len(texts), MOST_DISTILLED_TEXTS))
     if examples.texts and not (examples.pairs or examples.phrasings):
         examples.pairs = pairs_from_teacher(examples.texts, teacher, student, progress)
         same = sum(pair.same for pair in examples.pairs)
@@ -153,14 +157,17 @@ def _tutor(
     return teacher
 
 
-def _part(examples: Examples, dev: File | None, layout: Layout) -> tuple[Examples, Exam | None]:
+def _part(examples: Examples, dev: File | None, layout: Layout) -> tuple[Examples, EvalSet | None]:
     if dev is not None:
         given = read_examples([dev], layout)
-        rest, exam = data.without(examples, set(given.all_texts())), Exam.of(given, name_of(dev))
-        if len({pair.same for pair in exam.pairs}) == 1 and not exam.queries:
+        rest, eval_set = (
+            data.without(examples, set(given.all_texts())),
+            EvalSet.of(given, name_of(dev)),
+        )
+        if len({pair.same for pair in eval_set.pairs}) == 1 and not eval_set.queries:
             raise InputError(f"{name_of(dev)} has only one label. It needs pairs of both.")
     elif examples.pairs or examples.phrasings:
-        rest, exam = data.hold_out(examples)
+        rest, eval_set = data.hold_out(examples)
     else:
         return examples, None
     labelled = examples.pairs or examples.phrasings
@@ -171,33 +178,37 @@ def _part(examples: Examples, dev: File | None, layout: Layout) -> tuple[Example
     counts = len(rest.pairs), len(rest.phrasings), len(rest.texts)
     kinds = zip(counts, ("pairs", "phrasings", "plain texts"), strict=True)
     learned = " and ".join(f"{count:,} {kind}" for count, kind in kinds if count)
-    held = len(exam.pairs) + len(exam.queries)
+    held = len(eval_set.pairs) + len(eval_set.queries)
     log.info(f"Learning from {learned}, which share no text with the {held:,} held out.")
-    return rest, exam
+    return rest, eval_set
 
 
 def _fit_score_map(model: Model, examples: Examples, output: Path, progress: Progress) -> None:
-    model = model.remembering()
-    pairs = Exam.of(examples, "What is left to learn from").sit(model, progress).pairs
+    model = model.with_cache()
+    pairs = EvalSet.of(examples, "What is left to learn from").predict(model, progress).pairs
     fitted = calibrate(model.matcher, [pairs]).reranker
     base = ScoreMapFile.read(Path(model.location)) if holds_model(Path(model.location)) else None
     ScoreMapFile(base.encoder if base else model.location, model.hash, fitted).write(output)
 
 
-def _is_better(before: Marks, after: Marks) -> bool:
+def _is_better(before: Predictions, after: Predictions) -> bool:
     """In 19 of 20 resamplings of the held-out examples, by order or at the threshold."""
     rng = np.random.default_rng(0)
 
     def gains(old: np.ndarray, new: np.ndarray) -> np.ndarray:
         return np.asarray(rng.choice(new.astype(float) - old, (200, len(new))).mean(1))
 
-    if before.trial and after.trial and before.pairs != after.pairs:
-        return bool(np.quantile(gains(before.trial.ranks == 1, after.trial.ranks == 1), 0.05) > 0)
+    if before.retrieval_ and after.retrieval_ and before.pairs != after.pairs:
+        return bool(
+            np.quantile(gains(before.retrieval_.ranks == 1, after.retrieval_.ranks == 1), 0.05) > 0
+        )
     same = after.same
     ordering = [
         (auc(after.scores[rows], same[rows]) or 0) - (auc(before.scores[rows], same[rows]) or 0)
         for rows in rng.integers(len(same), size=(200, len(same)))
     ]
-    deciding = gains(*((marks.scores >= THRESHOLD) == same for marks in (before, after)))
+    deciding = gains(
+        *((predictions.scores >= THRESHOLD) == same for predictions in (before, after))
+    )
     no_worse = np.median(ordering) > -0.002
     return bool(np.quantile(ordering, 0.05) > 0 or (no_worse and np.quantile(deciding, 0.05) > 0))

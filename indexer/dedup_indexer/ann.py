@@ -1,6 +1,6 @@
-"""Divides the space of vectors into cells, so that a search need open only the nearest.
+"""Nearest neighbours in FAISS: exact for few vectors, and IVF with 4-bit fast-scan codes for many.
 
-A growing set of vectors in memory, for jobs that compare a whole corpus with itself.
+`Neighbours` is a growing set in memory, for jobs that compare a whole corpus with itself.
 """
 
 import threading
@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 from dedup_indexer.records import Ids, Vectors
 
 EXACT_UP_TO = 30_000  # vectors; under this, exact search is about as quick
-PROBES = 64  # the cells that one search opens
-SAMPLES_PER_CELL = 32
+NPROBE = 64  # the inverted lists that one search scans
+SAMPLES_PER_LIST = 32
 ROUNDS = 6
 
 Fetch = Callable[[Ids], Vectors]
@@ -31,27 +31,27 @@ def empty_index(ids: Ids, fetch: Fetch, dimensions: int) -> Any:
     """A FAISS index that suits these vectors: exact for few, and trained on a sample for many."""
     if len(ids) <= EXACT_UP_TO:
         return faiss.IndexFlatIP(dimensions)
-    cells = cells_for(len(ids))
-    count = min(len(ids), SAMPLES_PER_CELL * cells)
+    nlist = nlist_for(len(ids))
+    count = min(len(ids), SAMPLES_PER_LIST * nlist)
     sample = fetch(np.random.default_rng(0).choice(ids, count, replace=False)).astype(np.float32)
-    # Four bits for every two dimensions, of the difference from the cell's centre.
+    # Four bits for every two dimensions, of the difference from the list's centroid.
     codes = dimensions // 2 if dimensions % 2 == 0 else dimensions
     index = faiss.index_factory(
-        dimensions, f"IVF{cells},PQ{codes}x4fsr", faiss.METRIC_INNER_PRODUCT
+        dimensions, f"IVF{nlist},PQ{codes}x4fsr", faiss.METRIC_INNER_PRODUCT
     )
-    index.quantizer.add(centres(sample, cells))
-    index.nprobe = PROBES
+    index.quantizer.add(centroids(sample, nlist))
+    index.nprobe = NPROBE
     index.pq.cp.niter = ROUNDS
     index.pq.cp.min_points_per_centroid = 1  # or it writes advice to the terminal
     index.train(sample[:4096])
     return index
 
 
-def cells_for(size: int) -> int:
+def nlist_for(size: int) -> int:
     return round(2 * float(np.sqrt(size)))
 
 
-def centres(sample: NDArray[np.float32], count: int) -> NDArray[np.float32]:
+def centroids(sample: NDArray[np.float32], count: int) -> NDArray[np.float32]:
     """Spherical k-means of a shuffled sample."""
     means = faiss.Kmeans(
         sample.shape[1], count, niter=ROUNDS, spherical=True, min_points_per_centroid=1
@@ -61,16 +61,16 @@ def centres(sample: NDArray[np.float32], count: int) -> NDArray[np.float32]:
     return found
 
 
-def regions(centres: NDArray[np.float32], count: int) -> Ids:
-    """Numbers the cells' centres, so that each of `count` equal regions lies close together."""
-    if count == 1 or not len(centres):
-        return np.zeros(len(centres), np.int64)
-    spread = centres - centres.mean(0)
+def regions(centroids: NDArray[np.float32], count: int) -> Ids:
+    """Numbers the centroids, so that each of `count` equal regions lies close together."""
+    if count == 1 or not len(centroids):
+        return np.zeros(len(centroids), np.int64)
+    spread = centroids - centroids.mean(0)
     order = np.argsort(spread @ np.linalg.eigh(spread.T @ spread)[1][:, -1])
-    low, high = np.split(order, [len(centres) * (count // 2) // count])
-    numbers = np.empty(len(centres), np.int64)
-    numbers[low] = regions(centres[low], count // 2)
-    numbers[high] = count // 2 + regions(centres[high], count - count // 2)
+    low, high = np.split(order, [len(centroids) * (count // 2) // count])
+    numbers = np.empty(len(centroids), np.int64)
+    numbers[low] = regions(centroids[low], count // 2)
+    numbers[high] = count // 2 + regions(centroids[high], count - count // 2)
     return numbers
 
 
@@ -102,7 +102,7 @@ class Neighbours:
     @classmethod
     def suiting(cls, count: int, fetch: Fetch, dimensions: int, device: str) -> "Neighbours":
         """Empty, and ready for some or all of the vectors that have the numbers under `count`."""
-        if recalls_on_gpu(device):
+        if searches_on_gpu(device):
             return cls.exact(dimensions, on_gpu=True)
         return cls(empty_index(np.arange(count), fetch, dimensions))
 
@@ -127,29 +127,29 @@ class Neighbours:
         return cosines, np.where(rows < 0, -1, self._ids[rows]) if len(self._ids) else rows
 
 
-def recalls_on_gpu(device: str) -> bool:
+def searches_on_gpu(device: str) -> bool:
     return device == "cuda" and bool(faiss.get_num_gpus())  # faiss-cpu counts none
 
 
 def kind_of_search(count: int, device: str) -> str:
-    if recalls_on_gpu(device):
+    if searches_on_gpu(device):
         return "exact on the GPU"
     return "exact" if count <= EXACT_UP_TO else "approximate"
 
 
 class _GpuCopy:
-    _turn = threading.Lock()  # a GPU's resources serve one thread at a time
+    _lock = threading.Lock()  # a GPU's resources serve one thread at a time
 
     def __init__(self, index: Any) -> None:
-        with self._turn:
+        with self._lock:
             self._index = faiss.index_cpu_to_gpu(_gpu_resources(), 0, index)
 
     def add(self, vectors: NDArray[np.float32]) -> None:
-        with self._turn:
+        with self._lock:
             self._index.add(vectors)
 
     def search(self, queries: NDArray[np.float32], k: int) -> Any:
-        with self._turn:
+        with self._lock:
             return self._index.search(queries, k)
 
 

@@ -49,7 +49,7 @@ class Database(ABC):
         with self._connect(create) as connection:
             if not self._has_index(connection) and not create:
                 raise self._missing()
-            self._take_turn(connection)
+            self._lock_for_writing(connection)
             if not self._has_index(connection):
                 schema.metadata.create_all(connection)
                 version = {"key": "format", "value": str(schema.FORMAT_VERSION)}
@@ -66,7 +66,7 @@ class Database(ABC):
     def fill_from(self, source: "Database") -> None:
         """Become a copy of one snapshot of the source, whatever others write to it meanwhile."""
         with source.read() as reader, self._connect(create=True) as connection:
-            self._take_turn(connection)
+            self._lock_for_writing(connection)
             if self._has_index(connection):
                 raise StoreError(f"{self.name} holds an index already. Name an empty database.")
             schema.metadata.create_all(connection)
@@ -84,7 +84,7 @@ class Database(ABC):
         except DBAPIError as error:
             raise self._explain(error) from None
 
-    def _take_turn(self, connection: Connection) -> None:
+    def _lock_for_writing(self, connection: Connection) -> None:
         if not self._begin_writing(connection):
             log.info(f"Waiting for another program that is writing to {self.name}.")
             while not self._begin_writing(connection):

@@ -1,6 +1,6 @@
-"""The base index: an immutable copy of the vectors at one point of the change log.
+"""The main segment: an immutable copy of the vectors at one point of the change log.
 
-The FAISS file: a header, FAISS's own bytes, and a CRC-32 of both.
+Its file is a header, FAISS's own bytes, and a CRC-32 of both.
 """
 
 import glob
@@ -24,14 +24,14 @@ _CHECKSUM = struct.Struct("<I")
 
 
 @dataclass(frozen=True)
-class Base:
+class MainSegment:
     model_hash: str
     change: Change
     last_id: int  # it holds the texts up to this one
     index: Any  # FAISS's, under the texts' ids
 
     @classmethod
-    def build(cls, reader: Reader, model_hash: str, dimensions: int) -> "Base":
+    def build(cls, reader: Reader, model_hash: str, dimensions: int) -> "MainSegment":
         index = ann.empty_index(reader.all_text_ids(), reader.vectors, dimensions)
         # IVF has ids of its own, and under IndexIDMap it would confuse them after a removal.
         index = faiss.IndexIDMap(index) if isinstance(index, faiss.IndexFlat) else index
@@ -45,15 +45,15 @@ class Base:
     def size(self) -> int:
         return int(self.index.ntotal)
 
-    def caught_up(self, reader: Reader) -> "Base":
-        """A copy with the changes since, or a new base once its cells no longer suit."""
+    def caught_up(self, reader: Reader) -> "MainSegment":
+        """A copy with the changes since, or a new one once its number of lists no longer suits."""
         if not self._suits(reader.count_texts()):
             return self.build(reader, self.model_hash, self.index.d)
         index = faiss.deserialize_index(faiss.serialize_index(self.index))
         if len(removed := reader.texts_removed_after(self.change)):
             index.remove_ids(removed)
         last_id = _add_after(self.last_id, reader, index)
-        return Base(self.model_hash, reader.last_change(), last_id, index)
+        return MainSegment(self.model_hash, reader.last_change(), last_id, index)
 
     def search(self, queries: Vectors, k: int) -> tuple[Any, Ids]:
         cosines, ids = self.index.search(queries.astype(np.float32), k)
@@ -62,7 +62,7 @@ class Base:
     def _suits(self, size: int) -> bool:
         if self.exact:
             return size <= ann.EXACT_UP_TO
-        least, most = ann.cells_for(size // 2), ann.cells_for(size * 2)
+        least, most = ann.nlist_for(size // 2), ann.nlist_for(size * 2)
         return size > ann.EXACT_UP_TO and bool(least <= self.index.nlist <= most)
 
 
@@ -73,7 +73,7 @@ def _add_after(last_id: int, reader: Reader, index: Any) -> int:
     return last_id
 
 
-def load(path: Path) -> Base | None:
+def load(path: Path) -> MainSegment | None:
     """None if the file is missing, damaged or someone else's."""
     try:
         data = np.memmap(path, np.uint8, "r")
@@ -90,15 +90,15 @@ def load(path: Path) -> Base | None:
     except RuntimeError:  # a later FAISS wrote it
         return None
     stamp = model_hash.rstrip(b"\0").decode(), Change(sequence, token.decode())
-    return Base(*stamp, last_id, index)
+    return MainSegment(*stamp, last_id, index)
 
 
-def save(base: Base, path: Path) -> None:
+def save(main: MainSegment, path: Path) -> None:
     """Readers see the old file or the whole new one."""
     partial = path.with_name(f"{path.name}.{secrets.token_hex(4)}.partial")
-    sequence, token = base.change
-    header = _HEADER.pack(_MAGIC, base.model_hash.encode(), sequence, token.encode(), base.last_id)
-    serialised = faiss.serialize_index(base.index)
+    sequence, token = main.change
+    header = _HEADER.pack(_MAGIC, main.model_hash.encode(), sequence, token.encode(), main.last_id)
+    serialised = faiss.serialize_index(main.index)
     checksum = _CHECKSUM.pack(zlib.crc32(serialised, zlib.crc32(header)))
     path.parent.mkdir(0o700, parents=True, exist_ok=True)
     for left in path.parent.glob(f"{glob.escape(path.name)}.????????.partial"):  # by a killed run

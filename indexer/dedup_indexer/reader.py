@@ -102,10 +102,10 @@ class Reader:
         return bookmark
 
     def all_records(self) -> Iterator[tuple[int, str, Record]]:
-        """Each record, after the id and the normal form of its text. Earliest first."""
+        """Each record, after the id and the normalised form of its text. Earliest first."""
         query = _RECORDS.add_columns(texts.c.normal).join(texts).order_by(*_EARLIEST_FIRST)
         for rows in self.in_blocks(query):
-            yield from ((id, normal, _record(*fields)) for id, *fields, normal in rows)
+            yield from ((id, normalised, _record(*fields)) for id, *fields, normalised in rows)
 
     def records_of(self, text_ids: Iterable[int], limit: int) -> dict[int, list[Record]]:
         """For each text, its earliest records: at most `limit` for one entry and answer."""
@@ -114,9 +114,9 @@ class Reader:
             found[id].append(_record(*fields))
         return found
 
-    def text_ids(self, normals: Iterable[str]) -> dict[str, int]:
+    def text_ids(self, normalised: Iterable[str]) -> dict[str, int]:
         """The ids of those texts that are stored."""
-        return dict(self._for_keys(_IDS_BY_DIGEST, map(digest, normals)))
+        return dict(self._for_keys(_IDS_BY_DIGEST, map(digest, normalised)))
 
     def all_text_ids(self) -> Ids:
         # Through the records' index, which is far smaller than the table of texts.
@@ -126,7 +126,7 @@ class Reader:
     def texts(self, ids: Iterable[int]) -> dict[int, tuple[str, Vectors]]:
         """The normalised text and the vector for each id."""
         rows = self._for_keys(_TEXTS, ids)
-        return {id: (normal, np.frombuffer(vector, "<f2")) for id, normal, vector in rows}
+        return {id: (normalised, np.frombuffer(vector, "<f2")) for id, normalised, vector in rows}
 
     def vectors(self, ids: Ids) -> Vectors:
         wanted = ids.tolist()
@@ -151,7 +151,7 @@ class Reader:
     def chosen_wordings(self) -> list[str]:
         return list(self.connection.scalars(select(chosen.c.text).order_by(chosen.c.id)))
 
-    def verdicts_mark(self) -> tuple[int, ...]:
+    def verdicts_version(self) -> tuple[int, ...]:
         """Within one history it changes when they or the chosen wordings do: ids never recur."""
         queries = (select(func.count(), func.max(table.c.id)) for table in (verdicts, chosen))
         return tuple(value for query in queries for value in self.connection.execute(query).one())

@@ -15,7 +15,7 @@ class Row(NamedTuple):
     """A question on its way into the store."""
 
     text: str
-    normal: str
+    normalised: str
     line: int
     sheet: str | None = None
     entry: str | None = None

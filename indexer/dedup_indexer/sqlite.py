@@ -13,7 +13,7 @@ from sqlalchemy.exc import DBAPIError
 from dedup_indexer.database import Database, StoreError
 
 LOCK_SECONDS = 60  # a reader waits only while another program recovers or closes the file
-TURN_SECONDS = 1  # Ctrl-C cannot end SQLite's wait, so a writer waits in short turns
+RETRY_SECONDS = 1  # Ctrl-C cannot end SQLite's wait, so a writer waits in short turns
 WIPE_SECONDS = 0.2
 
 _BEGIN_WRITING = (
@@ -60,7 +60,7 @@ class SqliteDatabase(Database):
 
     def _begin_writing(self, connection: Connection) -> bool:
         try:
-            with _waiting_at_most(connection, TURN_SECONDS):
+            with _waiting_at_most(connection, RETRY_SECONDS):
                 for statement in _BEGIN_WRITING:
                     connection.exec_driver_sql(statement).close()
         except DBAPIError as error:

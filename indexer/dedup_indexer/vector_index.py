@@ -1,4 +1,4 @@
-"""Nearest texts: an immutable base index, plus an exact list of what changed since."""
+"""Nearest texts: the main segment, plus an exact list of what changed since, until compaction."""
 
 import threading
 from collections.abc import Callable
@@ -12,21 +12,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dedup_indexer import faiss_cache
-from dedup_indexer.ann import REFINED, Neighbours, recalls_on_gpu
-from dedup_indexer.faiss_cache import Base
+from dedup_indexer.ann import REFINED, Neighbours, searches_on_gpu
+from dedup_indexer.faiss_cache import MainSegment
 from dedup_indexer.reader import Change, Reader
 from dedup_indexer.records import Ids, ModelStamp, Vectors
 
-MOST_ADDED = 1000  # texts, or a hundredth of the base, before a writer renews it
+MOST_ADDED = 1000  # texts, or a hundredth of the main segment, before a writer compacts it
 
 
-class _Leeway(NamedTuple):
+class _Tolerance(NamedTuple):
     additions: int  # times the most
     removals: int
 
 
-_WRITER = _Leeway(1, 0)  # so that the file keeps nothing of a removed text
-_SEARCHER = _Leeway(2, 200)  # so that a search seldom waits for a renewal
+_WRITER = _Tolerance(1, 0)  # so that the file keeps nothing of a removed text
+_SEARCHER = _Tolerance(2, 200)  # so that a search seldom waits for compaction
 
 
 @dataclass(frozen=True)
@@ -34,17 +34,17 @@ class Snapshot:
     """The vectors at one point of the change log."""
 
     change: Change
-    base: Base
+    main: MainSegment
     added_ids: Ids
     added: NDArray[np.float32]
     removed: Ids
 
     def nearest(self, reader: Reader, queries: Vectors, k: int) -> list[list[int]]:
         """The ids of the k nearest texts for each query, or of as many as it finds."""
-        depth = (k if self.base.exact else REFINED * k) + len(self.removed)
-        cosines, ids = self.base.search(queries, depth)
+        depth = (k if self.main.exact else REFINED * k) + len(self.removed)
+        cosines, ids = self.main.search(queries, depth)
         ids[np.isin(ids, self.removed)] = -1
-        if not self.base.exact:
+        if not self.main.exact:
             cosines = _true_cosines(reader.vectors, queries, ids)
         if len(self.added):
             exact = queries.astype(np.float32), self.added, k, faiss.METRIC_INNER_PRODUCT
@@ -56,66 +56,66 @@ class Snapshot:
 
 
 class BehindError(Exception):
-    """The file is newer than the reader. A new transaction is far cheaper than a new base."""
+    """The file is newer than the reader. A new transaction is far cheaper than a rebuild."""
 
 
-class Recall:
+class VectorIndex:
     """With `may_retry`, a call raises BehindError where it would else replace a newer file."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
         self._latest: Snapshot | None = None
-        self._turn = threading.Lock()  # so that many searches do not all build one base
+        self._lock = threading.Lock()  # so that many searches do not all build one main
 
     def snapshot(self, reader: Reader, model: ModelStamp, device: str, may_retry: bool) -> Snapshot:
-        """The vectors that `reader` sees. Renews the file if it cannot serve."""
+        """The vectors that `reader` sees. Compacts the file if it cannot serve."""
         change = reader.last_change()
         if (latest := self._latest) and latest.change == change:
             return latest
-        with self._turn:
+        with self._lock:
             latest = self._latest
-            if latest and _serves(latest.base, reader, model, _SEARCHER):
-                base = latest.base
-            elif recalls_on_gpu(device):
-                base = _GpuBase.build(reader, model.hash, model.dimensions)
+            if latest and _serves(latest.main, reader, model, _SEARCHER):
+                main = latest.main
+            elif searches_on_gpu(device):
+                main = _GpuSegment.build(reader, model.hash, model.dimensions)
             else:
-                base = self._from_file(reader, model, _SEARCHER, may_retry)
-            self._latest = latest = _catch_up(base, latest, reader, change)
+                main = self._from_file(reader, model, _SEARCHER, may_retry)
+            self._latest = latest = _catch_up(main, latest, reader, change)
             return latest
 
-    def renew(self, reader: Reader, model: ModelStamp, may_retry: bool) -> None:
+    def compact(self, reader: Reader, model: ModelStamp, may_retry: bool) -> None:
         """Bring the file up to date after a write. Searches go on meanwhile."""
         latest = self._latest
-        if not (latest and _serves(latest.base, reader, model, _WRITER)):
-            base = self._from_file(reader, model, _WRITER, may_retry)
-            if not (latest and isinstance(latest.base, _GpuBase)):
-                self._latest = _catch_up(base, None, reader, reader.last_change())
+        if not (latest and _serves(latest.main, reader, model, _WRITER)):
+            main = self._from_file(reader, model, _WRITER, may_retry)
+            if not (latest and isinstance(latest.main, _GpuSegment)):
+                self._latest = _catch_up(main, None, reader, reader.last_change())
 
     def _from_file(
-        self, reader: Reader, model: ModelStamp, leeway: _Leeway, may_retry: bool
-    ) -> Base:
-        base = faiss_cache.load(self.path)
-        if base and _serves(base, reader, model, leeway):
-            return base
-        if base and may_retry and base.change.sequence > reader.last_change().sequence:
+        self, reader: Reader, model: ModelStamp, tolerance: _Tolerance, may_retry: bool
+    ) -> MainSegment:
+        main = faiss_cache.load(self.path)
+        if main and _serves(main, reader, model, tolerance):
+            return main
+        if main and may_retry and main.change.sequence > reader.last_change().sequence:
             raise BehindError
-        if base and _precedes(base, reader, model):
-            base = base.caught_up(reader)
+        if main and _precedes(main, reader, model):
+            main = main.caught_up(reader)
         else:
-            base = Base.build(reader, model.hash, model.dimensions)
+            main = MainSegment.build(reader, model.hash, model.dimensions)
         try:
-            faiss_cache.save(base, self.path)
+            faiss_cache.save(main, self.path)
         except OSError:  # it is only a cache: on a full disk, search goes on from memory
             with suppress(OSError):
                 self.path.unlink()  # it may hold the vectors of removed texts
-        return base
+        return main
 
 
-class _GpuBase(Base):
+class _GpuSegment(MainSegment):
     """Exact, and never saved: the file stays one that any machine can search."""
 
     @classmethod
-    def build(cls, reader: Reader, model_hash: str, dimensions: int) -> Base:
+    def build(cls, reader: Reader, model_hash: str, dimensions: int) -> MainSegment:
         neighbours, last_id = Neighbours.exact(dimensions, on_gpu=True), 0
         for ids, vectors in reader.vectors_after(0):
             neighbours.add(ids, vectors)
@@ -134,36 +134,38 @@ class _GpuBase(Base):
         return self.index.nearest(queries, k)
 
 
-def _precedes(base: Base, reader: Reader, model: ModelStamp) -> bool:
-    return base.model_hash == model.hash and reader.has_change(base.change)
+def _precedes(main: MainSegment, reader: Reader, model: ModelStamp) -> bool:
+    return main.model_hash == model.hash and reader.has_change(main.change)
 
 
-def _serves(base: Base, reader: Reader, model: ModelStamp, leeway: _Leeway) -> bool:
-    most_added = leeway.additions * max(MOST_ADDED, base.size // 100)
+def _serves(main: MainSegment, reader: Reader, model: ModelStamp, tolerance: _Tolerance) -> bool:
+    most_added = tolerance.additions * max(MOST_ADDED, main.size // 100)
     return (
-        _precedes(base, reader, model)
-        and len(reader.texts_removed_after(base.change)) <= leeway.removals
-        and reader.count_texts_after(base.last_id) <= most_added
+        _precedes(main, reader, model)
+        and len(reader.texts_removed_after(main.change)) <= tolerance.removals
+        and reader.count_texts_after(main.last_id) <= most_added
     )
 
 
-def _catch_up(base: Base, earlier: Snapshot | None, reader: Reader, change: Change) -> Snapshot:
-    """Reads only the vectors that neither the base nor the earlier snapshot has."""
+def _catch_up(
+    main: MainSegment, earlier: Snapshot | None, reader: Reader, change: Change
+) -> Snapshot:
+    """Reads only the vectors that neither the main segment nor the earlier snapshot has."""
     parts = []
     if (
         earlier
-        and earlier.base is base
+        and earlier.main is main
         and len(earlier.added)
         and reader.has_change(earlier.change)
     ):
         parts.append((earlier.added_ids, earlier.added))
-    after = int(parts[0][0][-1]) if parts else base.last_id
+    after = int(parts[0][0][-1]) if parts else main.last_id
     parts += [(ids, vectors.astype(np.float32)) for ids, vectors in reader.vectors_after(after)]
     nothing = np.empty(0, np.int64), np.empty(0, np.float32)
     ids, vectors = map(np.concatenate, zip(*parts or [nothing], strict=True))
-    removed = reader.texts_removed_after(base.change)
+    removed = reader.texts_removed_after(main.change)
     present = ~np.isin(ids, removed)
-    return Snapshot(change, base, ids[present], vectors[present], removed[removed <= base.last_id])
+    return Snapshot(change, main, ids[present], vectors[present], removed[removed <= main.last_id])
 
 
 def _true_cosines(fetch: Callable[[Ids], Vectors], queries: Vectors, ids: Ids) -> Any:

@@ -45,7 +45,7 @@ class Writer(Reader):
         super().__init__(connection)
         self._insert_rows = insert_rows
         self.added = self._removed = self._unchanged = self._encoded = 0
-        self._loosened_texts: set[int] = set()
+        self._maybe_unused: set[int] = set()
         self.has_erased = False  # a user's text, of which no trace should stay
 
     def tally(self) -> Changes:
@@ -76,25 +76,25 @@ class Writer(Reader):
         """Record the rules, and move each record that they spell otherwise to its new text."""
         self._set({"normalisation": version})
         moved = [
-            (record, normal)
+            (record, normalised)
             for rows in self.in_blocks(
                 select(*records.c["id", "text", "text_id"], texts.c.normal).join(texts)
             )
             for record in rows
-            if (normal := normalise(record.text)) != record.normal
+            if (normalised := normalise(record.text)) != record.normal
         ]
         if not moved:
             return
-        ids = self._store_texts((normal for _, normal in moved), encode)
-        targets = ({"key": record.id, "text_id": ids[normal]} for record, normal in moved)
+        ids = self._store_texts((normalised for _, normalised in moved), encode)
+        targets = ({"key": record.id, "text_id": ids[normalised]} for record, normalised in moved)
         self._each(update(records).where(records.c.id == bindparam("key")), targets)
-        self._loosened_texts.update(record.text_id for record, _ in moved)
+        self._maybe_unused.update(record.text_id for record, _ in moved)
         choices = [(normalise(text), text) for text in self.chosen_wordings()]
-        ids = self.text_ids(normal for normal, _ in choices)
+        ids = self.text_ids(normalised for normalised, _ in choices)
         self.connection.execute(delete(chosen))
-        for normal, text in choices:
-            if normal in ids:
-                self.choose_wording(ids[normal], text, ())
+        for normalised, text in choices:
+            if normalised in ids:
+                self.choose_wording(ids[normalised], text, ())
 
     def append(self, source: str, rows: Sequence[Row], encode: Encode) -> None:
         start = self._last(records.c.position, source) + 1
@@ -121,7 +121,7 @@ class Writer(Reader):
 
     def revise(self, source: str, rows: Sequence[Row], sheets: Collection[str] = ()) -> Revision:
         """Line up a source, or only the given sheets of it, with its new rows."""
-        query = select(records, texts.c.normal).join(texts).join(sources)
+        query = select(records, texts.c.normal.label("normalised")).join(texts).join(sources)
         query = query.where(sources.c.name == source).order_by(records.c.position)
         if sheets:
             query = query.where(records.c.sheet.in_(sheets))
@@ -137,7 +137,7 @@ class Writer(Reader):
             else:
                 unclaimed[record.id] = record
         # Closest likeness first, so that equal lines and respelled ones keep their own ids.
-        for key in (_likeness, attrgetter("text"), attrgetter("normal")):
+        for key in (_likeness, attrgetter("text"), attrgetter("normalised")):
             waiting: dict[Any, deque[int]] = defaultdict(deque)
             for id, record in unclaimed.items():
                 waiting[key(record)].append(id)
@@ -173,9 +173,9 @@ class Writer(Reader):
         return found
 
     def remove_records(self, found: Iterable[Any]) -> None:
-        doomed = list(found)
-        self._delete(doomed)
-        for source in {record.name for record in doomed}:
+        unwanted = list(found)
+        self._delete(unwanted)
+        for source in {record.name for record in unwanted}:
             self.set_bookmark(source, None)
 
     def remove_source(self, source: str) -> None:
@@ -201,12 +201,12 @@ class Writer(Reader):
         """Drop the texts that no record uses any more, and log the write."""
         unused = ~exists().where(records.c.text_id == texts.c.id)
         removed: list[int] = []
-        if self._loosened_texts:
+        if self._maybe_unused:
             self._forget_choices_without_records()
-        for part in chunks(self._loosened_texts):
-            doomed = texts.c.id.in_(part) & unused
-            removed += self.connection.scalars(select(texts.c.id).where(doomed))
-            self.connection.execute(delete(texts).where(doomed))
+        for part in chunks(self._maybe_unused):
+            unwanted = texts.c.id.in_(part) & unused
+            removed += self.connection.scalars(select(texts.c.id).where(unwanted))
+            self.connection.execute(delete(texts).where(unwanted))
         ids = np.array(removed, "<i8").tobytes()
         change = {"token": secrets.token_hex(16), "removed_text_ids": ids}
         self.connection.execute(insert(changes), change)
@@ -220,18 +220,18 @@ class Writer(Reader):
         self.connection.execute(insert(settings).values(list(values.items())))
 
     def _insert(self, source: str, rows: dict[int, Row], encode: Encode) -> None:
-        ids = self._store_texts((row.normal for row in rows.values()), encode)
+        ids = self._store_texts((row.normalised for row in rows.values()), encode)
         source_id = self._source_id(source)
-        values = ((ids[row.normal], source_id, i, *_row_values(row)) for i, row in rows.items())
+        values = ((ids[row.normalised], source_id, i, *_row_values(row)) for i, row in rows.items())
         self._insert_all(records, ("text_id", "source_id", "position", *_ROW_FIELDS), values)
         self.added += len(rows)
 
-    def _store_texts(self, normals: Iterable[str], encode: Encode) -> dict[str, int]:
+    def _store_texts(self, normalised: Iterable[str], encode: Encode) -> dict[str, int]:
         """The id of each text. Only those that are new are encoded."""
-        distinct = dict.fromkeys(normals)
+        distinct = dict.fromkeys(normalised)
         last_id = self.connection.scalar(select(func.max(texts.c.id))) or 0
         ids = self.text_ids(distinct) if last_id else {}
-        new = [normal for normal in distinct if normal not in ids]
+        new = [text for text in distinct if text not in ids]
         encoded = zip(map(digest, new), new, self._encode(new, encode), strict=True)
         self._insert_all(texts, ("digest", "normal", "vector"), encoded)
         # There is one writer at a time, so the new ids are in the order of the new texts.
@@ -239,16 +239,16 @@ class Writer(Reader):
         ids.update(zip(new, self.connection.scalars(given).all(), strict=True))
         return ids
 
-    def _delete(self, doomed: Sequence[Any]) -> None:
-        for part in chunks(record.id for record in doomed):
+    def _delete(self, unwanted: Sequence[Any]) -> None:
+        for part in chunks(record.id for record in unwanted):
             self.connection.execute(delete(records).where(records.c.id.in_(part)))
-        self._loosened_texts.update(record.text_id for record in doomed)
-        self._removed += len(doomed)
-        self.has_erased |= bool(doomed)
+        self._maybe_unused.update(record.text_id for record in unwanted)
+        self._removed += len(unwanted)
+        self.has_erased |= bool(unwanted)
 
-    def _encode(self, normals: Sequence[str], encode: Encode) -> Iterator[bytes]:
-        self._encoded += len(normals)
-        for block in encode(normals):
+    def _encode(self, normalised: Sequence[str], encode: Encode) -> Iterator[bytes]:
+        self._encoded += len(normalised)
+        for block in encode(normalised):
             yield from (vector.tobytes() for vector in block.astype("<f2", copy=False))
 
     def _source_id(self, name: str) -> int:

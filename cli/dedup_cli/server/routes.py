@@ -1,9 +1,4 @@
-"""Runs calls of the API in threads, and turns their results into responses.
-
-The routes that ask and change the index.
-
-The routes of a review. None waits for a long search, except the report.
-"""
+"""The HTTP routes, each a call of the API in a thread. Only the report waits for a long search."""
 
 import math
 import sys
@@ -29,14 +24,14 @@ from dedup import (
     Score,
     Status,
     Verdict,
-    processor_threads,
+    cpu_threads,
 )
 from dedup_cli.server import schemas
 
 Words = list[tuple[str, bool]]
 
 
-class Lane:
+class ThreadPool:
     """Its own few threads, so that slow work or a waiting writer holds up no query."""
 
     def __init__(self, threads: int) -> None:
@@ -54,7 +49,7 @@ class Lane:
 
 def index_routes(index: dedup.Index) -> APIRouter:
     routes = APIRouter(tags=["index"])
-    quick, slow, writing = Lane(processor_threads()), Lane(2), Lane(1)
+    quick, slow, writing = ThreadPool(cpu_threads()), ThreadPool(2), ThreadPool(1)
 
     @routes.post("/query", response_model=Answer)
     async def query(body: schemas.OneQuery) -> Response:
@@ -137,7 +132,7 @@ def index_routes(index: dedup.Index) -> APIRouter:
 
 def review_routes(review: dedup.Review) -> APIRouter:
     routes = APIRouter(tags=["review"])
-    lists, reports = Lane(4), Lane(1)
+    lists, reports = ThreadPool(4), ThreadPool(1)
 
     @routes.get("/groups", response_model=Page[Group])
     async def groups(listing: Annotated[schemas.GroupListing, Query()]) -> Response:

@@ -1,7 +1,4 @@
-"""What one request may ask for.
-
-What requests send.
-"""
+"""What requests send, and how much one may ask for."""
 
 from typing import Annotated, Literal, TypeVar
 

@@ -1,7 +1,4 @@
-"""Turns away other sites, clients without the token, and bodies that are too large.
-
-The server's socket, and the loop that answers on it.
-"""
+"""Who may reach the server: its socket, the token, and the checks of Host and Origin."""
 
 import ipaddress
 import re
