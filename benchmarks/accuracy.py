@@ -8,9 +8,15 @@ import matplotlib.pyplot as plt
 import numpy as np
 import typer
 
-from benchmarks.data import print_markdown, read_pairs, search_in_intents, search_in_pairs
+from benchmarks.data import (
+    print_markdown,
+    read_pairs,
+    read_rows,
+    search_in_intents,
+    search_in_pairs,
+)
 from benchmarks.systems import Dedup, MiniLm, Scores, System, TfIdf
-from dedup.config import THRESHOLD
+from dedup.config import REVIEW_THRESHOLD, THRESHOLD
 from dedup.evaluation.metrics import Figures, measure
 from dedup.files.labelled import LabelledPair
 from dedup.text import normalise
@@ -37,11 +43,15 @@ def main(
         "dedup": Dedup(model, rerank=True),
     }
     columns = [dict(_figures(system, data)) for system in systems.values()]
-    print_markdown(["", *systems], [[name, *(c[name] for c in columns)] for name in columns[0]])
+    print_markdown(
+        ["Measure, in percent", *systems],
+        [[name, *(c[name] for c in columns)] for name in columns[0]],
+    )
     _plot(systems["dedup"], data, plot)
 
 
 def _figures(system: System, data: Path) -> Iterator[tuple[str, float | None]]:
+    yield from _graded(system, data / "graded/test.tsv")
     sets = {name: read_pairs(data / path) for name, path in PAIR_SETS.items()}
     scores = {name: system.scores(pairs) for name, pairs in sets.items()}
     for name in ("LCQMC", "BQ"):
@@ -52,7 +62,7 @@ def _figures(system: System, data: Path) -> Iterator[tuple[str, float | None]]:
             trained = set(map(_bare, read_pairs(data / "train/lcqmc.tsv")))
             new = [row for row, pair in enumerate(sets[name]) if _bare(pair) not in trained]
             figures = _measure(scores[name][new], [sets[name][row] for row in new], line)
-            yield "The same, without pairs that training has", figures.accuracy
+            yield "LCQMC accuracy, without pairs that its training set has", figures.accuracy
     for name in ("LCQMC", "BQ"):
         yield f"{name} accuracy at 0.85", _measure(scores[name], sets[name]).accuracy
     for name, pairs in sets.items():
@@ -68,6 +78,16 @@ def _figures(system: System, data: Path) -> Iterator[tuple[str, float | None]]:
     for name, same in (("Near misses kept apart", False), ("Rewordings kept together", True)):
         pairs = [pair for pair in near if pair.same == same]
         yield name, _measure(system.scores(pairs), pairs).accuracy
+
+
+def _graded(system: System, path: Path) -> Iterator[tuple[str, float]]:
+    grades = np.array([int(row[2]) for row in read_rows(path)])
+    scores = system.scores(read_pairs(path))
+    merged, in_band = scores >= THRESHOLD, scores >= REVIEW_THRESHOLD
+    yield "Graded pairs: merges that are wrong", float(np.mean(grades[merged] < 2))
+    yield "Graded pairs: same questions that merge", float(np.mean(merged[grades == 3]))
+    yield "Graded pairs: same or nearly, scoring from 0.70", float(np.mean(in_band[grades >= 2]))
+    yield "Graded pairs: different, scoring from 0.70", float(np.mean(in_band[grades < 2]))
 
 
 def _measure(scores: Scores, pairs: Sequence[LabelledPair], line: float = THRESHOLD) -> Figures:

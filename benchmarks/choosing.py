@@ -19,12 +19,12 @@ PAIRS = 4000
 
 
 def main(data: Path) -> None:
-    def exam(name: str) -> EvalSet:
+    def eval_set(name: str) -> EvalSet:
         whole = EvalSet.of(read_examples([data / name], dedup.Layout()), name)
         return replace(whole, pairs=whole.pairs[:PAIRS])
 
     names = "english/quora_test.tsv", "intents/banking77.tsv", "unseen/oppo.tsv", "intents/cic.tsv"
-    exams = list(map(exam, names))
+    eval_sets = list(map(eval_set, names))
     dedup.train([data / "english/quora_dev.tsv"], FITTED, model=ENGLISH, overwrite=True)
     bundled = load_model()
     assert isinstance(bundled.matcher, ChineseOnly)
@@ -37,10 +37,10 @@ def main(data: Path) -> None:
     }
     rows = []
     for name, model in models.items():
-        quora, banking, oppo, cic = (each.predict(model).summary().reranker for each in exams)
+        quora, banking, oppo, cic = (each.predict(model).summary().reranker for each in eval_sets)
         english = quora.auc, quora.precision, quora.recall, banking.hit_at_1
         rows.append([name, *english, oppo.auc, cic.hit_at_1])
-    header = "Model|Quora AUC|Precision|Recall|BANKING77 hit@1|OPPO AUC|CIC hit@1"
+    header = "Model|Quora AUC|Quora precision|Quora recall|BANKING77 hit@1|OPPO AUC|CIC hit@1"
     print_markdown(header.split("|"), rows)
 
 

@@ -17,7 +17,7 @@ import typer
 from benchmarks.data import print_markdown
 from dedup.model.persistence import BUNDLED, ModelFiles
 
-RIVAL_SIZE, ADDED = 100_000, 1000
+PEER_SIZE, ADDED = 100_000, 1000
 LIBRARIES = (
     "faiss, numpy, onnxruntime, opencc, rich.console, rjieba, safetensors, sqlalchemy, typer"
 )
@@ -99,25 +99,25 @@ def main(
     """Print the table and draw the plot. `--repeats` is for the race with SemHash."""
     work.mkdir(parents=True, exist_ok=True)
     bench = Bench(corpus.read_text("utf-8").split("\n")[:-1], work, threads)
-    if len(bench.lines) < max(largest, RIVAL_SIZE):
+    if len(bench.lines) < max(largest, PEER_SIZE):
         sys.exit(f"{corpus} has only {len(bench.lines):,} lines.")
     if not (work / "static").exists():
         bench.run("-m", "benchmarks.jobs", "distil", work / "static")
 
     # In turns, so that a busy spell of the machine slows both.
-    race = [(bench.semhash(RIVAL_SIZE), bench.index_and_group(RIVAL_SIZE)) for _ in range(repeats)]
-    theirs = {RIVAL_SIZE: min(rival for rival, _ in race)}
+    race = [(bench.semhash(PEER_SIZE), bench.index_and_group(PEER_SIZE)) for _ in range(repeats)]
+    theirs = {PEER_SIZE: min(peer for peer, _ in race)}
     theirs |= {size: bench.semhash(size) for size in (10_000, 30_000)}
     steps = {size: bench.index_and_group(size) for size in (10_000, 30_000, largest // 10, largest)}
-    steps[RIVAL_SIZE] = min((steps for _, steps in race), key=_together)
+    steps[PEER_SIZE] = min((steps for _, steps in race), key=_together)
     ours = {size: _together(runs) for size, runs in steps.items()}
     table = [
         *_encoding(bench),
-        *_grouping(bench, steps, theirs[RIVAL_SIZE], largest),
+        *_grouping(bench, steps, theirs[PEER_SIZE], largest),
         *_at_full_size(bench, largest, steps[largest][0]),
         *_repetitive(bench),
     ]
-    print_markdown(("Work", "dedup", "Against"), table)
+    print_markdown(("Job", "dedup's figure", "Compared with"), table)
     draw({"dedup": ours, "SemHash": theirs}, plot)
 
 
@@ -126,35 +126,48 @@ def _together(runs: tuple[Run, Run]) -> Run:
 
 
 def _encoding(bench: Bench) -> Iterator[Line]:
-    lines = bench.lines[:RIVAL_SIZE]
-    ours = bench.figure("dedup_rate", bench.file(RIVAL_SIZE, lines))
+    lines = bench.lines[:PEER_SIZE]
+    ours = bench.figure("dedup_rate", bench.file(PEER_SIZE, lines))
     theirs = bench.figure("minilm_rate", bench.file("some", lines[:2000]))
     yield "Encoding", f"{ours:,.0f} a second", f"{ours / theirs:.0f} × MiniLM's {theirs:.0f}"
     weights = ModelFiles.read(BUNDLED)[0].weights
-    layers = ("encoder.stacks", "encoder.widen_words", "attention", "comparison.hidden")
+    layers: tuple[str, ...] = ("encoder.stacks", "encoder.widen_words", "attention")
+    layers += ("comparison.hidden", "comparison.blocks")
     per_token = sum(
         w.size for name, w in weights.items() if name.startswith(layers) and w.ndim == 2
     )
     rate, peak = ours * per_token * statistics.mean(map(len, lines)), bench.figure("matrix_rate")
     against = f"{rate / peak:.0%} of a large float32 product's {peak / 1e9:.0f}"
-    yield "Its multiply-adds", f"{rate / 1e9:.0f} billion a second", against
+    yield "Multiply-adds in encoding", f"{rate / 1e9:.0f} billion a second", against
 
 
 def _grouping(
-    bench: Bench, steps: dict[int, tuple[Run, Run]], rival: Run, largest: int
+    bench: Bench, steps: dict[int, tuple[Run, Run]], peer: Run, largest: int
 ) -> Iterator[Line]:
     def times(size: int) -> str:
         return " + ".join(f"{run.seconds:.0f} s" for run in steps[size])
 
-    ours, small, large = (_together(steps[size]) for size in (RIVAL_SIZE, largest // 10, largest))
-    against = f"{ours.seconds / rival.seconds:.2f} × SemHash's {rival.seconds:.0f} s"
-    yield f"`index` + `find-duplicates`, {RIVAL_SIZE:,} lines", times(RIVAL_SIZE), against
+    ours, small, large = (_together(steps[size]) for size in (PEER_SIZE, largest // 10, largest))
+    against = f"{ours.seconds / peer.seconds:.2f} × SemHash's {peer.seconds:.0f} s"
+    yield f"`index` + `find-duplicates`, {PEER_SIZE:,} lines", times(PEER_SIZE), against
     against = (
         f"{large.seconds / small.seconds:.1f} × its {small.seconds:.0f} s on {largest // 10:,}"
     )
-    yield f"The same, {largest:,} lines", f"{times(largest)}, {large.gigabytes:.1f} GB", against
-    yield f"Pairs found, {RIVAL_SIZE:,}", bench.found(RIVAL_SIZE, "whole_run"), "a whole exact run"
-    yield f"Pairs found, {largest:,}", bench.found(largest, "sample"), "exact search, on a sample"
+    yield (
+        f"`index` + `find-duplicates`, {largest:,} lines",
+        f"{times(largest)}, {large.gigabytes:.1f} GB",
+        against,
+    )
+    yield (
+        f"Pairs found, {PEER_SIZE:,} lines",
+        bench.found(PEER_SIZE, "whole_run"),
+        "a whole exact run",
+    )
+    yield (
+        f"Pairs found, {largest:,} lines",
+        bench.found(largest, "sample"),
+        "exact search, on a sample",
+    )
 
 
 def _at_full_size(bench: Bench, size: int, build: Run) -> Iterator[Line]:
@@ -164,7 +177,7 @@ def _at_full_size(bench: Bench, size: int, build: Run) -> Iterator[Line]:
     ours = bench.figure("dedup_latency", queries, bench.db(size))
     theirs = bench.figure("minilm_latency", queries)
     against = f"{ours / theirs:.2f} × MiniLM's {1000 * theirs:.1f} ms to encode it"
-    yield f"A reranked query in a running process, {size:,}", f"{1000 * ours:.1f} ms", against
+    yield f"A reranked query in a running process, {size:,} lines", f"{1000 * ours:.1f} ms", against
     terminal = replace(bench, colour=True)  # where a query also highlights words
     starts = [
         (terminal.dedup(size, "query", "怎么改密码"), terminal.run("-c", f"import {LIBRARIES}"))
@@ -190,10 +203,10 @@ def _repetitive(bench: Bench) -> Iterator[Line]:
         ("copies of one line", "怎么退款"),
         ("lines of one template", "订单{}发货了吗"),
     ):
-        own = replace(bench, lines=[template.format(10**6 + n) for n in range(RIVAL_SIZE)])
-        small, large = (_together(own.index_and_group(n)) for n in (RIVAL_SIZE // 2, RIVAL_SIZE))
+        own = replace(bench, lines=[template.format(10**6 + n) for n in range(PEER_SIZE)])
+        small, large = (_together(own.index_and_group(n)) for n in (PEER_SIZE // 2, PEER_SIZE))
         against = f"{large.seconds / small.seconds:.1f} × its time on half as many"
-        yield f"{RIVAL_SIZE:,} {name}", f"{large.seconds:.0f} s, {large.gigabytes:.1f} GB", against
+        yield f"{PEER_SIZE:,} {name}", f"{large.seconds:.0f} s, {large.gigabytes:.1f} GB", against
 
 
 def draw(systems: dict[str, dict[int, Run]], path: Path) -> None:

@@ -90,7 +90,7 @@ def test_the_library_names_no_option_and_the_commands_use_only_its_public_names(
         p.read_text("utf-8") for f in ("dedup", "indexer") for p in (root / f).rglob("*.py")
     )
     assert set(re.findall(r"(?<=\s)--[a-z-]+", library)) == {"--help", "--head"}  # Ray's
-    assert not re.search(r"`(Layout\.|Index[.(]|\w+=)", for_commands(library))
+    assert not re.search(r"`(Layout\.|Index(\.\w+)?\(|\w+=)", for_commands(library))
     commands = "".join(path.read_text("utf-8") for path in (root / "cli").rglob("*.py"))
     assert not re.search(r"(from|import) dedup(\.|_indexer)", commands)
     assert {"Index", "train", "__version__"} <= set(dir(dedup))

@@ -34,7 +34,7 @@ def unpack(data: bytes) -> list[tuple[str, bool, Any, Any]] | str:
     except CalamineError as error:
         return (
             f"is damaged, has a password or a cell far from the table, or is not a workbook "
-            f"({error}). Save the table again as xlsx or CSV."
+            f"({error}). Mend it, or save the table as CSV."
         )
 
 

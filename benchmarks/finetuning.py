@@ -1,4 +1,4 @@
-"""What fine-tuning gains and costs. `python -m benchmarks.teaching DATA` prints the table."""
+"""What fine-tuning gains and costs. `python -m benchmarks.finetuning DATA` prints the table."""
 
 import random
 import tempfile
@@ -17,7 +17,8 @@ from benchmarks.jobs import MINILM
 def main(data: Path) -> None:
     with tempfile.TemporaryDirectory() as folder:
         print_markdown(
-            ("Taught by", "Seconds", "Measure", "Before", "After"), _rows(data, Path(folder))
+            ("Training data", "Seconds to train", "Measure", "Bundled model", "Fine-tuned model"),
+            _rows(data, Path(folder)),
         )
 
 
