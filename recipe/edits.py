@@ -8,8 +8,7 @@ from itertools import pairwise
 
 import cn2an
 
-from dedup.model.contrast import NEGATION, OPPOSITE, OPPOSITES
-from dedup.model.quantities import NUMBER
+from dedup.model.contrast import NEGATION, NUMBER, OPPOSITE, OPPOSITES
 from dedup.text import cut
 from recipe.corpus import LONGEST, DistilledPair, GradedPair
 

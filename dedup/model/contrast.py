@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dedup.model.quantities import find_numbers
+from dedup.model.quantities import value_of
 
 # In the order of the network's inputs, which is also the order of preference as a reason.
 KINDS = ("number", "direction", "opposite", "negation", "name", "replacement", "polarity")
@@ -31,6 +31,25 @@ for _line, _choices in enumerate(OPPOSITES):
             _CHOICES[_wording].append((_line, _choice))
 _FIRSTS = "".join(sorted({wording[0] for wording in _CHOICES}))  # a quick way to fail
 OPPOSITE = re.compile(f"(?=[{_FIRSTS}])(?:{'|'.join(sorted(_CHOICES, key=len, reverse=True))})")
+
+# Networks were trained on the flags from this pattern, so it must not change.
+_DIGITS = "零〇一二两三四五六七八九十"
+_UNITS = (
+    "个只件次岁天日号月年周点分秒时期级楼层折元块毛角倍人位名台部张本"
+    "条片粒瓶斤克米度寸室星线代季集章节胎类型档轮遍票针门套辆座等"
+)
+
+NUMBER = re.compile(
+    rf"""
+    [0-9]+(?:,[0-9]{{3}}(?![0-9]))*(?:\.[0-9]+)*[百千万亿]*
+    # A lone Chinese numeral is a number only by a unit or an ordinal: not in 零钱 or 一下.
+    | [{_DIGITS}][{_DIGITS}百千万亿]+(?:点[{_DIGITS}]+(?![{_DIGITS}分]))?
+    | [{_DIGITS}]点[{_DIGITS}](?![{_DIGITS}分])
+    | [{_DIGITS}半](?=[{_UNITS}]|小时|公[里斤分]|厘米|毫[升克米])
+    | (?<=[第周期初高大双])[{_DIGITS}]
+    """,
+    re.VERBOSE,
+)
 
 NEGATION = re.compile(
     r"""
@@ -102,7 +121,7 @@ def _features(text: str) -> _Features:
         for line, choice in _CHOICES[match[0]]:
             choices.setdefault(line, {})[choice] = match.span()
     return _Features(
-        find_numbers(text),
+        {value_of(wording): wording for wording in NUMBER.findall(text)},
         {name: name for name in _NAME.findall(text)},
         choices,
         [match.span() for match in NEGATION.finditer(text) if match["negator"]],

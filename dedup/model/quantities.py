@@ -7,40 +7,22 @@ the quantities and match them up. One that only one text has is no conflict: it 
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from decimal import Decimal, InvalidOperation
 from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
-
-_DIGITS = "零〇一二两三四五六七八九十"
-_UNITS = (
-    "个只件次岁天日号月年周点分秒时期级楼层折元块毛角倍人位名台部张本"
-    "条片粒瓶斤克米度寸室星线代季集章节胎类型档轮遍票针门套辆座等"
-)
-
-NUMBER = re.compile(
-    rf"""
-    [0-9]+(?:,[0-9]{{3}}(?![0-9]))*(?:\.[0-9]+)*[百千万亿]*
-    # A lone Chinese numeral is a number only by a unit or an ordinal: not in 零钱 or 一下.
-    | [{_DIGITS}][{_DIGITS}百千万亿]+(?:点[{_DIGITS}]+(?![{_DIGITS}分]))?
-    | [{_DIGITS}]点[{_DIGITS}](?![{_DIGITS}分])
-    | [{_DIGITS}半](?=[{_UNITS}]|小时|公[里斤分]|厘米|毫[升克米])
-    | (?<=[第周期初高大双])[{_DIGITS}]
-    """,
-    re.VERBOSE,
-)
-
 
 Sides = tuple[str, str]
 
 # A line is one dimension. Its units are separated by "|", each after its size in the first.
 # A name may stand in several lines, as 分 does for money and for time.
 _MEASURES = """
-1 元 块 块钱 人民币 rmb | 0.1 角 毛 | 0.01 分 分钱
-1 美元 美金 刀 usd
+1 元 块 块钱 人民币 rmb ¥ | 0.1 角 毛 | 0.01 分 分钱
+1 美元 美金 刀 usd $
 1 港元 港币
 1 日元 日币
-1 欧元 欧
-1 英镑 镑
+1 欧元 欧 €
+1 英镑 镑 £
 1 韩元 韩币
 1 台币 新台币
 1 秒 秒钟 s | 60 分 分钟 min | 3600 小时 钟头 时 h | 86400 天 日 | 604800 周 星期 礼拜
@@ -62,7 +44,7 @@ _MEASURES = """
 1 片 粒 颗
 1 级 年级
 1 包 袋
-1 % | 0.1 ‰
+1 % 百分之 | 0.1 ‰
 1 期 月
 """
 _COUNTERS = "折 倍 件 箱 盒 瓶 张 台 套 栋 单元 室 季 集 章 节 页 胎 针 代 星 档 轮 尺 磅"
@@ -70,11 +52,6 @@ _SIGNS = """
 + 加 加上 | - − 减 减去 | * × ✕ x 乘 乘以 乘上 | / ÷ 除以 | 除 | ^
 | > 大于 | < 小于 | ≥ >= | ≤ <= | ≠ !=
 """
-
-
-def find_numbers(text: str) -> dict[str, str]:
-    """The value of each number, with its wording: {"3": "三"}."""
-    return {value_of(wording): wording for wording in NUMBER.findall(text)}
 
 
 @lru_cache(maxsize=4096)
@@ -93,13 +70,13 @@ def value_of(wording: str) -> str:
         return plain
 
 
-def _unit_sizes() -> dict[str, list[tuple[int, float]]]:
+def _unit_sizes() -> dict[str, list[tuple[int, Decimal]]]:
     sizes = defaultdict(list)
     lines = [*_MEASURES.strip().split("\n"), *(f"1 {name}" for name in _COUNTERS.split())]
     for dimension, line in enumerate(lines):
         for size, *names in map(str.split, line.split("|")):
             for name in names:
-                sizes[name].append((dimension, float(size)))
+                sizes[name].append((dimension, Decimal(size)))
     return dict(sizes)
 
 
@@ -117,17 +94,19 @@ _NO_UNIT = (
 )
 _UNIT = rf"(?!{_NO_UNIT})(?:{_any_of(_SIZES)})(?<![a-z](?=[a-z]))"
 _OPERATOR = _any_of(_OPERATORS)
+_ROMAN = "i ii iii iv v vi vii viii ix x".split()
 _QUANTITY = re.compile(
     rf"""
     (?P<sign>(?<![0-9a-z){_NUMERALS}])[-−]|负|零下|√|根号)?
-    (?P<percent>百分之)?
+    (?P<prefix>百分之|[¥$€£])?
     (?P<number>
         [0-9]+(?:,[0-9]{{3}}(?![0-9]))*(?:\.[0-9]+)*
         (?:[百千万亿]+(?![克米])[0-9]?(?![0-9])|[wk](?![a-z]))?
       | [{_DIGIT}十](?:(?!千[克米])[{_NUMERALS}])*(?:点[{_DIGIT}]+(?![{_NUMERALS}分点]))?
       | 半(?=个?{_UNIT})
+      | (?<![a-z])(?:{"|".join(_ROMAN)})(?=[型期级度类代卷])  # NFKC spells Ⅱ as ii
     )
-    多?
+    (?P<factorial>!(?=等于|是多少|的值|=|{_OPERATOR}))?多?
     (?:个(?P<half_before>半)?多?)?
     (?:(?P<unit>{_UNIT})(?P<half>半)?)?
     """,
@@ -143,6 +122,8 @@ _TERM = rf"\(*-?{_OPERAND}\)*"
 _FORMULA = re.compile(rf"(?<![0-9{_NUMERALS}(])(?:{_TERM}|(?=[<>≥≤]))(?:(?:{_OPERATOR}){_TERM})+")
 _SYMBOL = re.compile(rf"[()]|(?<=[0-9])x(?=[0-9])|(?!x)(?:{_OPERATOR})")
 _CHAINED = re.compile(rf"[ ,、:]|\)*(?:{_OPERATOR})\(*")
+_CODE = re.compile(r"(?<![a-z])[a-z]{1,4}(?![a-z])\+*|[★☆]+")
+_REPEATS = re.compile(r"(.)\1+")
 _UNORDERED = re.compile("[和与跟及或]|还是|vs")
 
 
@@ -169,7 +150,7 @@ def find_conflict(a: str, b: str) -> Sides | None:
         return sides and (sides[1], sides[0])
     x, y = _read(a), _read(b)
     if not (x.quantities and y.quantities):
-        return _other_operators(x, y)
+        return _other_operators(x, y) or _other_repeats(a, b)
     partners = _match(x.quantities, y.quantities)
     taken = set(partners.values())
     own_x = [i for i in range(len(x.quantities)) if i not in partners]
@@ -179,6 +160,7 @@ def find_conflict(a: str, b: str) -> Sides | None:
         or _other_order(x, y, partners)
         or _other_operators(x, y)
         or _longer_series(x, y, own_x, own_y)
+        or _other_repeats(a, b)
     )
 
 
@@ -199,10 +181,10 @@ def _read(text: str) -> _Parsed:
 
 
 def _quantity(match: re.Match[str], sign: str, is_operand: bool) -> _Quantity:
-    number, unit = match["number"], "%" if match["percent"] else match["unit"] or ""
+    number, unit = match["number"], match["prefix"] or match["unit"] or ""
     prefix = "√" if sign in ("√", "根号") else "-" if sign else ""
     half = ".5" if match["half"] or match["half_before"] else ""
-    suffix = unit if is_operand and unit == "%" else ""  # 100+5% is not 100+5
+    suffix = unit if is_operand and unit == "%" else match["factorial"] or ""  # 9+5% is not 9+5
     values = frozenset(prefix + value + half + suffix for value in _values(number, unit))
     sizes = _SIZES.get(unit, ())
     amounts = frozenset((kind, _scaled(value, size)) for kind, size in sizes for value in values)
@@ -214,11 +196,15 @@ def _quantity(match: re.Match[str], sign: str, is_operand: bool) -> _Quantity:
         and unit in ("", "点", "次", "块", "人", "回", "片")
         and not (is_ordinal or is_operand)
     )
-    ending = "%" if match["percent"] else match.string[match.end("number") : match.end()]
-    return _Quantity(values, amounts, sign + number, ending, *match.span(), vague)
+    wording = sign + (match["prefix"] or "") + number
+    ending = match.string[match.end("number") : match.end()]
+    return _Quantity(values, amounts, wording, ending, *match.span(), vague)
 
 
 def _values(number: str, unit: str) -> Iterator[str]:
+    if number in _ROMAN:
+        yield str(1 + _ROMAN.index(number))
+        return
     yield (value := value_of(number.replace("w", "万").replace("k", "千")))
     if unit == "年" and len(value) == 2:
         yield from (f"19{value}", f"20{value}")
@@ -230,10 +216,10 @@ def _values(number: str, unit: str) -> Iterator[str]:
         yield value_of(number[-1])
 
 
-def _scaled(value: str, size: float) -> str:
+def _scaled(value: str, size: Decimal) -> str:
     try:
-        return f"{float(value) * size:.15g}"
-    except ValueError:
+        return str((Decimal(value) * size).normalize())
+    except InvalidOperation:
         return f"{value}*{size}"
 
 
@@ -304,6 +290,14 @@ def _other_operators(x: _Parsed, y: _Parsed) -> Sides | None:
     if x.formulas and y.formulas and _symbols(x.formulas) != _symbols(y.formulas):
         return " ".join(x.formulas), " ".join(y.formulas)
     return None
+
+
+def _other_repeats(a: str, b: str) -> Sides | None:
+    """Short codes that count by repeating a sign: XL and XXL, A+ and A++."""
+    ours, theirs = set(_CODE.findall(a)), set(_CODE.findall(b))
+    stems = {_REPEATS.sub(r"\1", code): code for code in sorted(theirs - ours)}
+    twins = ((code, stems.get(_REPEATS.sub(r"\1", code))) for code in sorted(ours - theirs))
+    return next(((code, other) for code, other in twins if other), None)
 
 
 def _symbols(formulas: list[str]) -> list[str]:
