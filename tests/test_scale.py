@@ -2,11 +2,13 @@
 
 from contextlib import closing
 
+import faiss
 import numpy as np
 import pytest
 
 import dedup
 from dedup.grouping import leader
+from dedup.model.loading import load_model
 from dedup.model.matcher import NetworkMatcher
 from dedup.store import open_database
 from dedup_indexer import ann, faiss_cache, vector_index
@@ -58,6 +60,22 @@ def test_the_index_switches_retrains_and_switches_back_by_itself(
         assert share_of_nearest_found(reopened, model, left, queries) > 0.97
     index.remove(*(id for id in range(300, 1531) if id % 3 != 1))
     assert base().exact
+
+
+def test_a_removal_leaves_no_code_behind_to_spoil_later_texts(approximate, base, index, many):
+    def stored_bytes():
+        return faiss.serialize_index(base().index).tobytes()
+
+    index.add(many[:900])
+    before = stored_bytes()
+    index.remove(*index.add(many[900:1200]).ids)
+    assert stored_bytes() == before
+
+    index.remove(*range(1, 201))
+    index.add(many[1200:1400])
+    vectors = load_model().matcher.encode(many[1200:1400])
+    ids = base().search(vectors, 5)[1]
+    assert (ids == np.arange(1201, 1401)[:, None]).any(1).mean() > 0.99
 
 
 @pytest.mark.parametrize("on_gpu", [False, True])

@@ -18,7 +18,7 @@ from dedup_indexer import ann
 from dedup_indexer.reader import Change, Reader
 from dedup_indexer.records import Ids, Vectors
 
-_MAGIC = b"dedupfs2"
+_MAGIC = b"dedupfs3"
 _HEADER = struct.Struct("<8s64sq32sq")  # magic, model hash, sequence, token, last id
 _CHECKSUM = struct.Struct("<I")
 
@@ -52,6 +52,8 @@ class MainSegment:
         index = faiss.deserialize_index(faiss.serialize_index(self.index))
         if len(removed := reader.texts_removed_after(self.change)):
             index.remove_ids(removed)
+            if not self.exact:
+                _clear_free_slots(index)
         last_id = _add_after(self.last_id, reader, index)
         return MainSegment(self.model_hash, reader.last_change(), last_id, index)
 
@@ -64,6 +66,22 @@ class MainSegment:
             return size <= ann.EXACT_UP_TO
         least, most = ann.nlist_for(size // 2), ann.nlist_for(size * 2)
         return size > ann.EXACT_UP_TO and bool(least <= self.index.nlist <= most)
+
+
+def _clear_free_slots(index: Any) -> None:
+    """Fast-scan's `remove_ids` leaves old codes behind, and a later add is ORed onto them."""
+    lists = faiss.downcast_InvertedLists(index.invlists)
+    packer = lists.packer
+    # A block interleaves its codes, so FAISS packs the mask that keeps the first n of them.
+    masks = np.zeros((packer.nvec, 1, packer.block_size), np.uint8)
+    for used in range(1, packer.nvec):
+        masks[used] = masks[used - 1]
+        packer.pack_1(np.full(packer.code_size, 255, np.uint8), used - 1, masks[used])
+    for number in range(index.nlist):
+        full, used = divmod(lists.list_size(number), packer.nvec)
+        if used:
+            codes = faiss.rev_swig_ptr(lists.get_codes(number), (full + 1) * packer.block_size)
+            codes[-packer.block_size :] &= masks[used, 0]
 
 
 def _add_after(last_id: int, reader: Reader, index: Any) -> int:
