@@ -28,10 +28,11 @@ LOGIT_SCALE = 24  # from cosines to the teacher's logits
 TEMPERATURE = 1.5  # how far from the threshold a teacher's logit still counts
 GRADE_LOGITS = (-2.3, 0.0)  # from which a pair has grade 2, and grade 3
 REGRESSION_WEIGHT, ANCHOR_WEIGHT, TOWER_WEIGHT, RETRIEVAL_WEIGHT = 0.05, 0.7, 0.1, 0.05
+START_SHARE = 0.3  # weight averaging with a trained start, chosen on the dev sets
 TOWER_SHARE = 4  # the tower learns from one pair in so many, which saves a fifth of the time
 
 # The threshold and the review band are as strict as these recalls on the graded dev pairs allow.
-SAME_THAT_MERGE, NEARLY_IN_BAND = 0.75, 0.92
+SAME_THAT_MERGE, NEARLY_IN_BAND = 0.68, 0.925
 
 
 @dataclass
@@ -65,6 +66,7 @@ class Distillation(Loss):
     def __init__(self, start: ModelFiles, anchored: bool, device: str) -> None:
         thresholds = start.calibration.tower.threshold, start.calibration.reranker.threshold
         super().__init__(load_network(start), start.vocabulary, start.tfidf, thresholds)
+        self.anchored = anchored
         self._anchor = network_matcher(start, device) if anchored else None
 
     def forward(self, batch: Batch) -> Tensor:
@@ -125,7 +127,13 @@ def distil(
 
     eval_set = EvalSet([LabelledPair(a, b, grade == 3) for a, b, grade in dev])
     trainer = Trainer(
-        [Targets(examples)], [eval_set], learning_rates, batch_size, validations=4, bands=bands
+        [Targets(examples)],
+        [eval_set],
+        learning_rates,
+        batch_size,
+        validations=4,
+        bands=bands,
+        start_share=START_SHARE if criterion.anchored else 0,
     )
     trainer.run(criterion, output, device)
 

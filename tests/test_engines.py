@@ -41,7 +41,7 @@ def assert_onnx_matches_torch(model, corpus):
 
 def close_pairs(model, texts):
     vectors = model.matcher.encode(texts).astype(np.float32)
-    return texts, [texts[row] for row in np.argsort(-vectors @ vectors.T)[:, 8]]
+    return texts, [texts[row] for row in np.argsort(-vectors @ vectors.T)[:, 6]]
 
 
 def assert_agree_at_the_threshold(model, other, texts):

@@ -69,7 +69,7 @@ def base(data):
 @pytest.mark.parametrize("from_scratch", [False, True])
 def test_it_makes_a_model_that_has_learned_the_grades(data, base, monkeypatch, from_scratch):
     monkeypatch.setattr(teacher, "BATCH_TOKENS", 1000)
-    monkeypatch.setattr(teacher, "RATES", (5e-3,) * 3)
+    monkeypatch.setattr(teacher, "LEARNING_RATES", (5e-3,) * 3)
     monkeypatch.setitem(BATCH_SIZES, "cpu", 32)
     sizes = {"teacher_epochs": 6, "pairs": 600, "examples": 2500}
     main(

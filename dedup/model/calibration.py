@@ -15,6 +15,8 @@ Scores = NDArray[np.float64]
 UNRELATED_SCORE = 0.1
 DECIMALS = 4
 MAX_PENALTY = 0.5
+# How strongly the tower's cosine scales a pair's distance from the threshold.
+GAIN_ABOVE, GAIN_BELOW = 7, 2
 FLOOR_SLOPE = 0.1  # of the fused cosine against the tower's, under the review band
 
 Array = TypeVar("Array", bound=Any)
@@ -32,6 +34,9 @@ class ScoreMap:
     def from_json(cls, fields: dict[str, Any]) -> "ScoreMap":
         knots = tuple((cosine, score) for cosine, score in fields.get("knots", ()))
         return cls(fields["unrelated"], fields["line"], knots)
+
+    def to_json(self) -> dict[str, Any]:
+        return {"unrelated": self.unrelated, "line": self.threshold, "knots": self.knots}
 
     def scores(self, cosines: ArrayLike, identical: ArrayLike) -> Scores:
         """Rounded here, so that the score a user sees is the one set against the threshold."""
@@ -55,21 +60,27 @@ class Fusion:
     """Joins the reranker's cosine with the tower's.
 
     The reranker decides well but orders badly: it is flat among duplicates, and noisy among loose
-    matches. So the tower has a share everywhere, and alone orders what is under the review band.
+    matches. So the tower has a small share in the decision, scales the distance from the threshold
+    on either side, and alone orders what is far under it.
     """
 
     weight: float
     tower_threshold: float  # at which the tower adds nothing
-    review: float  # the mixed cosine at which the review band starts
+    threshold: float = 0
+    review: float = -np.inf  # where the review band starts
 
     def mix(self, reranked: ArrayLike, towers: ArrayLike) -> Scores:
         shift = self.weight * (np.asarray(towers, np.float64) - self.tower_threshold)
         return np.asarray(reranked, np.float64) + shift
 
     def fuse(self, reranked: ArrayLike, towers: ArrayLike) -> Scores:
+        margins, towers = self.mix(reranked, towers) - self.threshold, np.asarray(towers, float)
+        exponents = np.where(
+            margins > 0, GAIN_ABOVE * (towers - 1), GAIN_BELOW * (self.tower_threshold - towers)
+        )
         # The floor ends a little under the band, so that rounding cannot lift a pair into it.
-        floor = self.review - FLOOR_SLOPE * (1.02 - np.asarray(towers, np.float64))
-        return np.maximum(self.mix(reranked, towers), floor)
+        floor = self.review - FLOOR_SLOPE * (1.02 - towers)
+        return np.maximum(self.threshold + margins * np.exp(exponents), floor)
 
 
 @dataclass(frozen=True)
@@ -90,17 +101,12 @@ class Calibration:
         fusion = fields.get("fusion")
         return cls(reranker, tower, fields["margin"], Fusion(**fusion) if fusion else None)
 
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self) | {"reranker": self.reranker.to_json(), "tower": self.tower.to_json()}
+
     def scores(self, reranked: ArrayLike, towers: ArrayLike, identical: ArrayLike) -> Scores:
         cosines = self.fusion.fuse(reranked, towers) if self.fusion else reranked
         return self.reranker.scores(cosines, identical)
-
-
-def to_json(fitted: "Calibration | ScoreMap") -> dict[str, Any]:
-    """In `model.json`, a score map's threshold has the key "line"."""
-    return asdict(
-        fitted,
-        dict_factory=lambda fields: {"line" if k == "threshold" else k: v for k, v in fields},
-    )
 
 
 def blend(neural: Array, lexical: Array, lexical_weight: float) -> Array:

@@ -59,14 +59,13 @@ def guarded(pairs: Sequence[tuple[str, str]], scores: Scores, network: Scorer) -
     return lowered
 
 
+def is_too_long(a: str, b: str) -> bool:
+    """Whether the pair is judged by its remainder alone."""
+    return max(len(a), len(b)) > LONGEST and bool(remainder(*sorted((a, b))))
+
+
 def _of_remainders(pairs: Sequence[tuple[str, str]], network: Scorer) -> Scores:
-    # Its lengths are in Chinese characters, so it would cut other languages into nonsense.
-    parts = [
-        (row, part)
-        for row, (a, b) in enumerate(pairs)
-        if (rest := remainder(a, b)) and not (is_foreign(a) and is_foreign(b))
-        for part in rest
-    ]
+    parts = [(row, part) for row, pair in enumerate(pairs) for part in remainder(*pair)]
     ceilings = np.ones(len(pairs))
     if parts:
         rows, rests = zip(*parts, strict=True)
@@ -90,7 +89,8 @@ def remainder(a: str, b: str) -> list[Pair]:
         elif any(own):
             rest = _with_neighbour(*((ours, own[0]) if own[0] else (theirs, own[1])))
     parts = _pieces(*_shorten(*rest))
-    return [] if parts == [(a, b)] else parts
+    # The lengths are in Chinese characters, so other languages would be cut into nonsense.
+    return [] if parts == [(a, b)] or (is_foreign(a) and is_foreign(b)) else parts
 
 
 def _clauses(text: str) -> list[str]:

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from dedup.config import THRESHOLD, Progress, silent
 from dedup.model.calibration import Calibration, Scores
 from dedup.model.contrast import find_contrasts
-from dedup.model.guards import guarded
+from dedup.model.guards import guarded, is_too_long
 from dedup.model.quantities import find_conflict
 from dedup.model.tfidf import Floats
 from dedup.model.tokenizer import Tokens
@@ -90,7 +90,12 @@ class Model:
         """Quicker, given the vectors' cosines. A score under the threshold only stays under it."""
         if not self.matcher.reranks:
             return self.tower_scores(a, b, cosines)
-        reranked = self.matcher.rerank(a, b, progress)
+        # Whole long texts cost the square of their length, and only what is left of them counts.
+        whole = [row for row in range(len(a)) if not (self.guards and is_too_long(a[row], b[row]))]
+        reranked = np.ones(len(a), np.float32)
+        reranked[whole] = self.matcher.rerank(
+            [a[i] for i in whole], [b[i] for i in whole], progress
+        )
         scores = self.calibration.scores(reranked, cosines, _equal(a, b))
         if self.guards:
             rows = np.flatnonzero((scores >= threshold) & (scores < 1)).tolist()

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from dedup.errors import InputError, ModelError
 from dedup.files.atomic import atomic_write
-from dedup.model.calibration import Calibration, ScoreMap, to_json
+from dedup.model.calibration import Calibration, ScoreMap
 from dedup.model.config import NetworkConfig
 from dedup.model.tfidf import TfIdf
 from dedup.model.tokenizer import Vocabulary
@@ -54,7 +54,7 @@ class ModelFiles:
             "network": asdict(self.config),
             "chinese_only": self.chinese_only,
             "guards": self.guards,
-            "calibration": to_json(self.calibration),
+            "calibration": self.calibration.to_json(),
             "sha256": _checksums(parts),
         }
         _write(folder, dict(zip(_PARTS, parts, strict=True)), settings)
@@ -98,7 +98,7 @@ class ScoreMapFile:
     map: ScoreMap
 
     def write(self, folder: Path) -> None:
-        _write(folder, {}, asdict(self) | {"map": to_json(self.map)})
+        _write(folder, {}, asdict(self) | {"map": self.map.to_json()})
 
     @classmethod
     def read(cls, folder: Path) -> "ScoreMapFile | None":

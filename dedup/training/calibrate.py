@@ -4,6 +4,7 @@ import random
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,15 +17,15 @@ from dedup.model.model import Matcher, tower_cosines
 # From the cosines of the pairs, to those at which the review band and the duplicates start.
 Bands = Callable[[Scores], tuple[float, float]]
 
-TOWER_WEIGHT = 0.25
+TOWER_WEIGHT = 0.2
 KEPT_BY_MARGIN = 0.99  # of the pairs that the reranker accepts
 NARROWEST_MARGIN = 0.02
 ENOUGH_FOR_MARGIN, WIDE_MARGIN = 500, 0.25  # fewer accepted pairs do not show the lowest
 PULL = 20  # pairs, for each unit of cosine between a threshold and the one that was expected
 IN_REVIEW_BAND = 0.97  # of the duplicates, at or above its start
-NARROWEST_BAND, WIDEST_BAND = 0.04, 0.15  # as cosines
+NARROWEST_BAND, WIDEST_BAND = 0.04, 0.25  # as cosines
 # Plain rewordings: the share that may stay under each score.
-REWORDED = {0.925: 0.02, 0.98: 0.9}
+REWORDED = {0.93: 0.01, 0.98: 0.9}
 SAMPLE = 2000
 
 _SYNONYMS = {"怎么": "如何", "如何": "怎么", "怎样": "如何", "为什么": "为啥", "哪里": "哪儿"}
@@ -56,12 +57,12 @@ def calibrate(
         return Calibration.single(tower)
 
     both = [(matcher.rerank(*pairs), own) for pairs, own in zip(samples, towers, strict=True)]
-    fusion = Fusion(TOWER_WEIGHT, tower.threshold, review=0)
+    choose = bands or partial(_most_accurate, same=same, weights=weights, expected=expected[1:])
+    fusion = Fusion(TOWER_WEIGHT, tower.threshold)
     mixed = fusion.mix(*both[0])
-    review, threshold = (
-        bands(mixed) if bands else _most_accurate(mixed, same, weights, expected[1:])
-    )
-    fusion = replace(fusion, review=round(review, 4))
+    fusion = replace(fusion, threshold=(threshold := round(choose(mixed)[1], 4)))
+    review = round(min(choose(fusion.fuse(*both[0]))[0], threshold - NARROWEST_BAND), 4)
+    fusion = replace(fusion, review=review)
     reranker = _score_map(review, threshold, *(fusion.fuse(*cosines) for cosines in both[1:]))
 
     accepted = tower.scores(towers[0][mixed >= threshold], False)
@@ -88,7 +89,7 @@ def _score_map(review: float, threshold: float, unrelated: Scores, reworded: Sco
     for score, share in REWORDED.items():
         # A model that has not learned these rewordings must not get a map with a step in it.
         room = 1 - last
-        last = float(np.clip(np.quantile(reworded, share), last + room / 12, 1 - room / 12))
+        last = float(np.clip(np.quantile(reworded, share), last + room / 30, 1 - room / 30))
         knots.append((round(last, 4), score))
     typical = min(float(np.median(unrelated)), review - NARROWEST_BAND)
     return ScoreMap(round(typical, 4), round(threshold, 4), tuple(knots))

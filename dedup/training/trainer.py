@@ -44,14 +44,14 @@ WARM_UP, COOL_DOWN = 0.03, 0.7  # shares of the run
 class Trainer:
     datasets: Sequence[Dataset]
     dev: Sequence[EvalSet]
-    learning_rates: tuple[
-        float, float
-    ]  # of the layers, and of the embeddings, whose rows are seldom used
+    # Of the layers, and of the embeddings, whose rows are seldom used.
+    learning_rates: tuple[float, float]
     batch_size: int
     validations: int
     patience: int | None = None  # validations without a gain before it stops
     chinese_only: bool = True
     bands: Bands | None = None
+    start_share: float = 0  # of the first weights in the last, which undoes some overfitting
 
     def run(
         self, criterion: Loss, output: Path, device: Device, progress: Progress = silent
@@ -72,6 +72,7 @@ class Trainer:
             log.info(f"Part {number} of {self.validations}: held-out {figures}")
             return float(np.mean([metric for _, metric in metrics]))
 
+        first = copy.deepcopy(network.state_dict()) if self.start_share else {}
         batches = plan_batches(self.datasets, self.batch_size, seed=0)
         fit(
             criterion,
@@ -83,6 +84,8 @@ class Trainer:
             self.patience,
             progress,
         )
+        for name, weight in first.items():
+            network.state_dict()[name].lerp_(weight, self.start_share)
         network.eval()
         sets = [_pairs(matcher, eval_set) for eval_set in self.dev]
         calibration = calibrate(matcher, sets, criterion.thresholds.tolist(), self.bands)
