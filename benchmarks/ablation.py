@@ -39,7 +39,7 @@ def main(data: Path, work: Path = Path("build/benchmarks")) -> None:
                 f"{100 * (found.reranker.auc or 0):.1f} / {100 * (found.tower.auc or 0):.1f}"
             )
         rows.append(row)
-    print_markdown(["Variant", "CPU seconds", *DEV_SETS], rows)
+    print_markdown(["Variant", "CPU seconds", *(f"{name} AUC" for name in DEV_SETS)], rows)
 
 
 if __name__ == "__main__":
