@@ -30,7 +30,9 @@ def main(data: Path) -> None:
     assert isinstance(bundled.matcher, ChineseOnly)
     models = {
         "bundled": bundled,
-        "bundled, if it judged English": replace(bundled, matcher=bundled.matcher.network),
+        "bundled, if it judged English": replace(
+            bundled, matcher=bundled.matcher.network, chinese_only=False
+        ),
         "all-MiniLM-L6-v2": load_model(ENGLISH),
         "the same, with a fitted score map": load_model(FITTED),
         "multilingual MiniLM": load_model(MINILM),

@@ -20,7 +20,7 @@ torch.set_num_threads(1)
 
 
 def in_torch(model):
-    """What `--device cuda` runs, here on the processor."""
+    """What `--device cuda` runs, here on the CPU."""
     files, _ = ModelFiles.read(model_folder(model.location))
     engine = TorchEngine(load_network(files))
     return replace(model, matcher=replace(model.matcher.network, engine=engine))
@@ -78,7 +78,7 @@ def test_guarding_only_what_reaches_the_threshold_changes_no_score_that_counts(m
 
 
 @pytest.mark.skipif(choose_device("auto") == "cuda", reason="needs a machine without CUDA")
-def test_without_cuda_auto_is_the_processor_and_cuda_is_a_clear_error(index):
+def test_without_cuda_auto_is_the_cpu_and_cuda_is_a_clear_error(index):
     index.add(["怎么退款"])
     assert "Device: cpu. Search is exact." in run("status").stdout
     assert "no CUDA" in run("query", "问", "--device", "cuda", status=1).stderr
@@ -89,7 +89,7 @@ def test_without_cuda_auto_is_the_processor_and_cuda_is_a_clear_error(index):
 
 
 @pytest.mark.gpu
-def test_a_gpu_agrees_with_the_processor_at_the_threshold(model, many):
+def test_a_gpu_agrees_with_the_cpu_at_the_threshold(model, many):
     assert_agree_at_the_threshold(model, load_model(device="cuda"), many)
 
 

@@ -4,11 +4,13 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import dedup
 from dedup import ModelError
 from dedup.model.loading import load_model
+from dedup.model.matcher import _shared_spelling
 from dedup.text import is_foreign, normalise
 from tests.conftest import missing, run, write
 
@@ -62,6 +64,15 @@ def test_the_bundled_model_calls_english_lines_duplicates_only_when_equal(index,
     assert [(m.line, m.score) for m in matches if m.duplicate] == [(1, 1), (6, 1)]
     assert {m.line for m in matches[2:4]} == {2, 5}
     assert [group.size for group in index.find_duplicates()] == [2]
+
+
+def test_the_bundled_model_orders_english_by_spelling_alone():
+    others = [*QUESTIONS[1:5], "Reset the card", "I lost my pass", "How do I top up?"]
+    scores = [each.score for each in dedup.score_pairs((QUESTIONS[0], other) for other in others)]
+    spelling = [_shared_spelling(normalise(QUESTIONS[0]), normalise(other)) for other in others]
+    assert (
+        np.argsort(scores, kind="stable").tolist() == np.argsort(spelling, kind="stable").tolist()
+    )
 
 
 def test_english_gets_advice_and_a_latin_name_in_a_chinese_index_does_not():

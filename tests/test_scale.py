@@ -83,7 +83,7 @@ def test_a_removal_leaves_no_code_behind_to_spoil_later_texts(approximate, base,
 def test_a_search_does_without_a_renewal_after_a_few_changes(
     approximate, db, base, index, model, many, monkeypatch, on_gpu
 ):
-    """The GPU's own calls are left out, so its base runs on the processor."""
+    """The GPU's own calls are left out, so its main segment runs on the CPU."""
     monkeypatch.setattr(vector_index, "searches_on_gpu", lambda device: on_gpu)
     monkeypatch.setattr("dedup_indexer.ann._GpuCopy", lambda index: None)
     index.add(many[:500])

@@ -52,7 +52,13 @@ def _network(folder: Path, device: str) -> Model:
     files, hash = ModelFiles.read(folder)
     location = BUNDLED_NAME if folder == BUNDLED else str(folder.resolve())
     return Model(
-        location, hash, device, network_matcher(files, device), files.calibration, files.guards
+        location,
+        hash,
+        device,
+        network_matcher(files, device),
+        files.calibration,
+        files.guards,
+        files.chinese_only,
     )
 
 

@@ -67,6 +67,7 @@ class Model:
     matcher: Matcher
     calibration: Calibration
     guards: bool = False  # whether the rules of `guards.py` apply
+    chinese_only: bool = False
 
     def with_cache(self) -> "Model":
         return replace(self, matcher=self.matcher.with_cache())
@@ -97,6 +98,11 @@ class Model:
             [a[i] for i in whole], [b[i] for i in whole], progress
         )
         scores = self.calibration.scores(reranked, cosines, _equal(a, b))
+        if self.chinese_only and self.calibration.fusion:
+            # Spelling alone orders foreign pairs. The tower and the bands know only Chinese.
+            rows = [row for row in range(len(a)) if is_foreign(a[row]) and is_foreign(b[row])]
+            plain = replace(self.calibration.reranker, knots=())
+            scores[rows] = plain.scores(reranked[rows], scores[rows] == 1)
         if self.guards:
             rows = np.flatnonzero((scores >= threshold) & (scores < 1)).tolist()
             pairs = [(a[row], b[row]) for row in rows]
