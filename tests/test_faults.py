@@ -10,6 +10,7 @@ import signal
 import sqlite3
 import subprocess
 import sys
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
@@ -145,7 +146,7 @@ def test_a_killed_command_leaves_the_state_before_or_after(db, job, many, reques
 
 
 def test_a_killed_clean_leaves_no_output_or_the_whole_one(many):
-    arguments = ["clean", write("log.txt", *many[:600] * 8), "--output", "clean.csv"]
+    arguments = ["clean", write("log.txt", *many[:600] * 40), "--output", "clean.csv"]
     outputs = [Path("clean.removed.csv"), Path("clean.csv")]
     run(*arguments)
     expected, rng = [path.read_bytes() for path in outputs], random.Random(0)
@@ -169,7 +170,12 @@ def test_ctrl_c_while_a_library_loads_is_quiet(module, monkeypatch):
     with start("index", "-") as process:  # it cannot end, since its input stays open
         next(line for line in process.stderr if module in line)
         process.send_signal(signal.SIGINT)
-        assert [line for line in process.stderr if not line.startswith("import time:")] == []
+        # Python drops an interrupt that lands in a callback of its importer. A user presses again.
+        again = threading.Timer(10, process.send_signal, [signal.SIGINT])
+        again.start()
+        printed = list(process.stderr)
+        again.cancel()
+        assert [line for line in printed if not line.startswith("import time:")] == []
     assert process.returncode == 130
 
 

@@ -80,7 +80,8 @@ class Fusion:
         )
         # The floor ends a little under the band, so that rounding cannot lift a pair into it.
         floor = self.review - FLOOR_SLOPE * (1.02 - towers)
-        return np.maximum(self.threshold + margins * np.exp(exponents), floor)
+        fused: Scores = np.maximum(self.threshold + margins * np.exp(exponents), floor)
+        return fused
 
 
 @dataclass(frozen=True)
