@@ -57,6 +57,13 @@ class Verdicts:
         verdicts = self._partners.get(key, {})
         return [other for other, verdict in verdicts.items() if verdict == decision]
 
+    def kept_apart(self, key: Key) -> list[Key]:
+        return self.partners(key, "different")
+
+    def same_pairs(self) -> list[tuple[Key, Key]]:
+        """The latest first, since it wins where verdicts contradict each other."""
+        return [(self._keys[v.a], self._keys[v.b]) for v in self.all[::-1] if v.verdict == "same"]
+
     def covering(self, a: str, b: str) -> list[Verdict]:
         """The stored verdicts on these two texts, in any spelling."""
         return self._stored.get(frozenset(map(self.key_of, (a, b))), [])

@@ -1,4 +1,4 @@
-"""Greedy leader clustering, with must-link and cannot-link constraints.
+"""Greedy leader clustering.
 
 Texts come in priority order. Each tries its nearest earlier leaders until one reaches the
 threshold, and joins the best-scoring of those about as near as that one. If none reaches it, it
@@ -10,10 +10,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from dedup.config import Progress
-from dedup.graph import components
+from dedup.grouping.constraints import Constraints
 from dedup.model.calibration import Scores
 from dedup.model.model import Model
 from dedup.verdicts import Key, Verdicts
@@ -24,44 +23,6 @@ CANDIDATES = 8  # the nearest leaders that a text may try
 AS_NEAR = 0.05  # as a cosine; further leaders seldom score better
 # A block grows by tiles until it has so many texts, or so many close pairs among them.
 TILE, BLOCK, BLOCK_PAIRS = 512, 4096, 100_000
-
-
-class Constraints:
-    """Verdicts, as must-link and cannot-link constraints from each text to earlier ones."""
-
-    def __init__(self, keys: Sequence[Key], verdicts: Verdicts) -> None:
-        judged = {key: text for text, key in enumerate(keys) if verdicts.concern(key)}
-        linked = components(judged, lambda key: verdicts.partners(key, "same"))
-        must_links = sorted(
-            (judged[key], judged[first]) for first, *rest in linked for key in rest if key in judged
-        )
-        cannot_links = [
-            (text, judged[other])
-            for key, text in judged.items()
-            for other in verdicts.partners(key, "different")
-            if judged.get(other, text) < text
-        ]
-        self._must_links, self._cannot_links = (
-            np.array(links, np.int64).reshape(-1, 2) for links in (must_links, cannot_links)
-        )
-
-    def must_link(self, texts: Ids, leader_of: Ids) -> Ids:
-        """The leader that each text joins whatever their score, or -1."""
-        rows, leaders = self._within(self._must_links, texts)
-        forced = np.full((len(texts), 1), -1)
-        forced[rows, 0] = leader_of[leaders]
-        return np.where(self.cannot_link(texts, forced, leader_of), -1, forced)[:, 0]
-
-    def cannot_link(self, texts: Ids, candidates: Ids, leader_of: Ids) -> NDArray[np.bool_]:
-        """Which of each text's candidates keep a text that is marked different from it."""
-        rows, others = self._within(self._cannot_links, texts)
-        forbidden = np.zeros(candidates.shape, bool)
-        np.logical_or.at(forbidden, rows, candidates[rows] == leader_of[others][:, None])
-        return forbidden
-
-    def _within(self, constraints: Ids, texts: Ids) -> tuple[Ids, Ids]:
-        inside = constraints[slice(*np.searchsorted(constraints[:, 0], [texts[0], texts[-1] + 1]))]
-        return inside[:, 0] - texts[0], inside[:, 1]
 
 
 @dataclass(frozen=True)
@@ -100,6 +61,10 @@ def choose_leaders(
         kept = outcome.leaders[block.texts] == block.texts
         leaders.add(block.texts[kept], block.vectors[kept])
         progress("Grouping", done := done + len(block.texts), count)
+    joined = constraints.with_must_links(outcome.leaders)
+    moved = np.flatnonzero(joined != outcome.leaders)
+    outcome.leaders[moved] = joined[moved]
+    outcome.scores[moved] = ordering.model.scores(*map(ordering.normalised, (moved, joined[moved])))
     return outcome
 
 
@@ -130,10 +95,8 @@ class _Block:
         ordering, texts, leader_of = self._ordering, self.texts, outcome.leaders
         while True:
             pairs = self._candidates(leader_of)
-            forced = constraints.must_link(texts, leader_of)
-            is_forced = forced >= 0
             forbidden = constraints.cannot_link(texts, _padded(self._others, pairs, -1), leader_of)
-            pairs[forbidden | is_forced[:, None]] = -1
+            pairs[forbidden] = -1
             new = self._finalists(pairs)
             new = new[np.isnan(_padded(self._scores, new, 0))]
             self._scores[new] = ordering.model.scores_from(ordering.threshold, *self._describe(new))
@@ -143,18 +106,11 @@ class _Block:
             scores = _padded(self._scores, picks, 1)
             undecided = np.isnan(scores)
             chosen = np.select(
-                [is_forced, undecided, picks < 0],
-                [forced, leader_of[texts], texts],
-                _padded(self._others, picks, -1),
+                [undecided, picks < 0], [leader_of[texts], texts], _padded(self._others, picks, -1)
             )
             if not np.isnan(finals).any() and (chosen == leader_of[texts]).all():
                 break
             leader_of[texts] = chosen
-        a, b = (
-            ordering.normalised(texts[is_forced]),
-            ordering.normalised(forced[is_forced]),
-        )
-        scores[is_forced] = ordering.model.scores(a, b)
         outcome.scores[texts] = scores
         tried = np.nan_to_num(_padded(self._scores, pairs, 0))
         closest = np.where(chosen == texts, pairs[np.arange(len(pairs)), tried.argmax(1)], -1)
