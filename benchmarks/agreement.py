@@ -9,10 +9,11 @@ import numpy as np
 
 import dedup
 from dedup.config import THRESHOLD, silent
-from dedup.grouping.groups import UniqueTexts, priority_order
+from dedup.grouping.groups import Corpus, priority_order
 from dedup.grouping.leader import AS_NEAR, CANDIDATES
 from dedup.store import Store, View
 from dedup_indexer import ann
+from dedup_indexer.records import Ids, Vectors
 
 SAMPLE = 4000
 
@@ -33,10 +34,13 @@ def sample(db: Path, groups: Path) -> float:
 
 def _sample(view: View, found: dict[int | str, int]) -> float:
     agreed = []
-    unique, model = UniqueTexts.of_index(view), view.model
-    order, heads = priority_order(unique, "frequent", {})
-    ids = [unique.records[heads[number]].id for number in order]
-    vectors = unique.vectors_of(order)
+    corpus, model = Corpus.of_index(view), view.model
+    order = np.array(priority_order(corpus, range(len(corpus.keys)), "frequent", {})[0])
+    ids = [record.id for record in corpus.records(order.tolist())]
+
+    def vectors(texts: Ids) -> Vectors:
+        return corpus.vectors(order[texts])
+
     kept = np.flatnonzero([id not in found for id in ids])
     kept_vectors = vectors(kept).astype(np.float32)
     texts = np.random.default_rng(0).choice(len(order), min(SAMPLE, len(order)), replace=False)
@@ -44,8 +48,8 @@ def _sample(view: View, found: dict[int | str, int]) -> float:
         for text, cosines in zip(part, vectors(part) @ kept_vectors.T, strict=True):
             close = np.flatnonzero((cosines >= model.retrieval_floor(THRESHOLD)) & (kept < text))
             nearest = kept[close[np.argsort(-cosines[close])[:CANDIDATES]]]
-            others = [unique.keys[order[other]].normalised for other in nearest]
-            scores = model.scores([unique.keys[order[text]].normalised] * len(others), others)
+            others = [corpus.keys[order[other]].normalised for other in nearest]
+            scores = model.scores([corpus.keys[order[text]].normalised] * len(others), others)
             if (reached := scores >= THRESHOLD).any():
                 own = cosines[np.searchsorted(kept, nearest)]
                 best = nearest[(scores * (own >= own[reached][0] - AS_NEAR)).argmax()]

@@ -1,6 +1,6 @@
 """Defaults, limits, the checks of shared arguments, and progress reports. All light to import."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Literal, get_args
 
 from dedup.errors import InputError
@@ -10,6 +10,10 @@ THRESHOLD = 0.85
 MATCHES = 10
 RERANKED = 20  # the nearest texts, for a query
 MAX_LENGTH = 2000
+MAX_NAME = 200  # characters of a scope or an id
+MAX_METADATA_BYTES = 16 << 10  # of one record, as JSON
+MAX_ANSWER = 100_000
+MAX_UPLOAD_BYTES = 20 << 20
 MAX_FILE_BYTES = 500 << 20
 REVIEW_BAND = 0.15  # how far under the threshold `check` still asks for a look
 REVIEW_THRESHOLD = 0.7  # where that band starts by default, and where the score maps put it
@@ -42,6 +46,10 @@ def check_keep(keep: str) -> None:
 def check_texts(texts: Iterable[str]) -> list[str]:
     if isinstance(texts, str | bytes):
         raise InputError("Give a list of texts. One string would be read letter by letter.")
+    if isinstance(texts, Mapping) or hasattr(texts, "columns") or not isinstance(texts, Iterable):
+        raise InputError(
+            f"Give a list of texts, not a {type(texts).__name__}: its values, or a column."
+        )
     return list(texts)
 
 

@@ -12,12 +12,24 @@ class InputError(DedupError, ValueError):
     """A text, file or setting cannot be used."""
 
 
+class TooLongError(InputError):
+    """A text is over the limit. A file's other rows can still be used."""
+
+
+class StaleError(InputError):
+    """A decision was made from a view that other decisions have overtaken."""
+
+
 class ModelError(DedupError):
     """A model is missing or damaged, or is not the one that the index uses."""
 
 
 class DatabaseError(DedupError):
     """The index is missing, is not ours, or cannot be read or written."""
+
+
+class NoIndexError(DatabaseError):
+    """Nothing has been written there yet."""
 
 
 @contextmanager

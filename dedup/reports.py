@@ -1,23 +1,36 @@
 """Results as spreadsheets."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from dedup.files.formats import File
+from dedup.files.objects import dumps
 from dedup.files.table import Sheet
-from dedup.files.write import check_output, write_objects, write_tables
-from dedup.results import Answer, Check, Conflict, Group, Score, Verdict, as_json
+from dedup.files.write import check_output, table_writer, write_files, write_objects
+from dedup.languages import check_language, heading
+from dedup.results import Answer, Check, Conflict, Group, Language, Score, Verdict, as_json
 from dedup_indexer.records import Record
 
 Cells = dict[str, Any]
 
 
 def write_report(
-    path: File, kind: type, results: Sequence[Any], *, overwrite: bool = False
+    path: File,
+    kind: type,
+    results: Sequence[Any],
+    *,
+    threshold: float | None = None,
+    language: Language = "en",
+    overwrite: bool = False,
 ) -> None:
-    """Write results of one kind, such as `Group`, in the format that the path's ending names."""
+    """Write results of one kind, such as `Group`, in the format that the path's ending names.
+
+    A table states the `threshold`, if it is given, in its last column. JSON is in no language.
+    """
     path = Path(path)
+    check_language(language)
     check_output(path, overwrite=overwrite)
     if path.suffix.lower() in (".jsonl", ".json"):
         write_objects(path, map(as_json, results))
@@ -26,16 +39,40 @@ def write_report(
     rows = [row for number, result in enumerate(results, 1) for row in rows_of(number, result)]
     columns = dict.fromkeys(column for row in rows for column in row)
     header = [column for column in columns if any(row.get(column) is not None for row in rows)]
-    table = [[row.get(column) for column in header] for row in rows]
-    write_tables({path: [Sheet(name, header or always.split(), table)]})
+    table = [[_value(column, row.get(column), language) for column in header] for row in rows]
+    header = header or always.split()
+    if threshold is not None:
+        header, table = [*header, "threshold"], [[*row, threshold] for row in table]
+    sheet = Sheet(heading(name, language), [_heading(column, language) for column in header], table)
+    write_files({path: table_writer(path, [sheet])})
+
+
+def _heading(column: str, language: Language) -> str:
+    """A record's columns may have a prefix or a suffix, as match1_text and text_a do."""
+    parts = re.fullmatch(r"(nearest_|match\d_)?(.+?)(_[ab])?", column)
+    assert parts
+    return "".join(heading(part, language) for part in parts.groups() if part)
+
+
+def _value(column: str, value: Any, language: Language) -> Any:
+    is_word = isinstance(value, bool) or re.search("(role|verdict|contained)(_[ab])?$", column)
+    if language == "en" or value is None or not is_word:
+        return value
+    return heading(f"inside_{value}" if "contained" in column else f"is_{value}".lower(), language)
 
 
 def _record(record: Record, prefix: str = "", suffix: str = "") -> Cells:
     cells = {
         "text": record.text,
-        **{name: getattr(record, name, None) for name in ("score", "verdict", "contrast")},
+        **{
+            name: getattr(record, name, None)
+            for name in ("score", "verdict", "contrast", "contained")
+        },
         "entry": record.entry,
         "answer": record.answer,
+        "scope": record.scope,
+        "count": record.count,
+        "metadata": None if record.metadata is None else dumps(record.metadata),
         "id": record.id,
         "source": record.source,
         "sheet": record.sheet,

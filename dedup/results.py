@@ -8,6 +8,7 @@ from dedup_indexer.records import Changes as Changes
 from dedup_indexer.records import Record as Record
 
 Decision = Literal["same", "different"]
+Language = Literal["en", "zh"]
 ReviewKind = Literal["groups", "conflicts"]
 
 
@@ -23,6 +24,7 @@ class Match(Record):
     duplicate: bool
     verdict: Decision | None = None
     contrast: str | None = None  # what keeps two alike texts apart: "3 ≠ 8"
+    contained: Literal["query", "record"] | None = None  # which stands inside the other
 
     @classmethod
     def of(
@@ -66,7 +68,7 @@ class Group:
 @dataclass(frozen=True)
 class Check:
     query: str
-    verdict: Literal["duplicate", "review", "new"]
+    verdict: Literal["duplicate", "review", "new", "skipped"]
     matches: list[Match]
     line: int
     sheet: str | None = None
@@ -87,6 +89,7 @@ class Conflict:
     answers: tuple[str | None, str | None]
     score: float  # of the closest pair
     pairs: list[RecordPair]
+    scope: str | None = None
 
 
 @dataclass(frozen=True)
@@ -117,16 +120,68 @@ class Cleaning:
     rows: int
     kept: int
     removed: int
-    conflicts: int  # duplicates that stay, since their entry or answer differs
+    conflicts: int  # duplicates that stay, since something in them would be lost
     unjudged: int
     output: str
     removed_file: str
     conflicts_file: str | None = None
+    kept_by: dict[str, int] | None = None  # the columns that differed, each with its rows
+    contained: int | None = None  # of the rows removed `against`, those found inside or around one
+
+
+@dataclass(frozen=True)
+class Duplicate:
+    position: int  # from 0
+    survivor: int
+    score: float
+
+
+@dataclass(frozen=True)
+class Positions:
+    kept: list[int]
+    removed: list[Duplicate]
+
+
+@dataclass(frozen=True)
+class Merging:
+    """Counts, and the files written."""
+
+    entries: int  # afterwards
+    merged: int  # entries that became part of another
+    added: int  # phrasings
+    kept_apart: int  # pairs of duplicate entries that only a decision can merge
+    to_write: int  # the log's most asked questions that no entry covers
+    output: str
+    changes_file: str
+
+
+@dataclass(frozen=True)
+class Step:
+    """One action in the history of decisions."""
+
+    id: int
+    action: str
+    texts: list[str]  # what it concerns; of many pairs, the first
+    count: int  # of pairs
+    time: str | None = None
+    lapsed: bool = False  # the FAQ's file no longer has an entry that it concerns
+
+
+@dataclass(frozen=True)
+class Asked:
+    """A question of a log, with its other wordings counted in."""
+
+    text: str
+    count: int
+    wordings: list[str]
+    verdict: str  # as `check` gives it
+    matches: list[Match]
+    scope: str | None = None
 
 
 def as_json(result: Any) -> Any:
     """Plain lists and dicts, as `--json` prints them. A field that is None is left out."""
-    if isinstance(result, (str, int, float)):
+    if isinstance(result, (str, int, float, dict)):
         return result
     if names := _field_names(result.__class__):
         return {n: as_json(value) for n in names if (value := getattr(result, n)) is not None}

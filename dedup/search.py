@@ -3,20 +3,21 @@
 `query`, `check` and `evaluate` all search this way. `score` reranks pairs that are given.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from dedup.config import RERANKED, REVIEW_BAND, Progress, check_matches, check_threshold, silent
+from dedup import voting
+from dedup.config import RERANKED, Progress, check_matches, check_threshold, silent
 from dedup.devices import Device
 from dedup.entries import named_entry
 from dedup.model.loading import ModelName, load_model
 from dedup.model.model import Model
-from dedup.results import Check, Match, Score, is_duplicate
+from dedup.results import Match, Score, is_duplicate
 from dedup.store import View
 from dedup.text import accept
 from dedup.verdicts import Key, Verdicts
@@ -32,11 +33,27 @@ class Candidate(NamedTuple):
     normalised: str
     cosine: float
     records: list[Record]
+    vector: Vectors
 
 
 class Retrieved(NamedTuple):
     certain: list[Candidate]  # to be reranked however far they lie
     nearest: list[Candidate]
+
+
+class Ranked(NamedTuple):
+    candidates: list[tuple[float, Candidate]]  # with their scores, nearest first
+    votes: dict[Hashable, voting.Vote]  # by entry
+
+    def merit(self, score: float, record: Record) -> float:
+        """What orders the matches that are no duplicates."""
+        vote = self.votes.get(named_entry(record))
+        return score + voting.WEIGHT * vote.share if vote else score
+
+
+class Found(NamedTuple):
+    matches: list[Match]
+    centroid: float  # the cosine with the centroid of the first match's entry, or -1
 
 
 # From queries, their vectors and a depth, to the candidates of each.
@@ -50,7 +67,7 @@ def by_entry(record: Record, normalised: str) -> Hashable:
 
 
 def by_entry_or_text(record: Record, normalised: str) -> Hashable:
-    return named_entry(record) or (normalised, record.answer)
+    return named_entry(record) or (normalised, record.answer, record.scope)
 
 
 @dataclass(frozen=True)
@@ -71,50 +88,43 @@ class Request:
         return max(self.k, self.least_depth)
 
 
-def search(
-    view: View, queries: Sequence[Row], request: Request, progress: Progress
-) -> list[list[Match]]:
-    """The k best matches of each query: duplicates first, and then by score."""
-    keys = [view.verdicts.key(query.text, query.normalised) for query in queries]
-    distinct, retriever = list(dict.fromkeys(keys)), partial(_from_index, view, request.k)
-    scored = retrieve_and_rerank(view.model, retriever, distinct, request, progress)
-    found = {key: _best(view, key, row, request) for key, row in zip(distinct, scored, strict=True)}
-    return [list(found[key]) for key in keys]
-
-
-def check_rows(
-    view: View, rows: Sequence[Row], threshold: float, progress: Progress
-) -> list[Check]:
-    # A shallow search, since whole logs are checked and only the nearest few are shown.
-    found = search(view, rows, Request(3, threshold, True, by_entry_or_text, 10), progress)
-    return [
-        Check(row.text, _standing(matches, threshold), matches, row.line, row.sheet, row.own_id)
-        for row, matches in zip(rows, found, strict=True)
-    ]
+def search(view: View, queries: Sequence[Row], request: Request, progress: Progress) -> list[Found]:
+    """The k best matches of each query within its scope, duplicates first."""
+    keys = [(query.scope, view.verdicts.key(query.text, query.normalised)) for query in queries]
+    by_scope = defaultdict(list)
+    for scope, key in dict.fromkeys(keys):
+        by_scope[scope].append(key)
+    found, total = {}, sum(map(len, by_scope.values()))
+    for scope, own in by_scope.items():
+        retriever = partial(_from_index, view, request.k, scope)
+        for key, row in zip(
+            own, retrieve_and_rerank(view.model, retriever, own, request), strict=True
+        ):
+            found[scope, key] = _best(view, key, row, request)
+            if len(found) % 100 == 0 or len(found) == total:
+                progress("Searching", len(found), total)
+    return [Found(list(found[key].matches), found[key].centroid) for key in keys]
 
 
 def retrieve_and_rerank(
-    model: Model, retriever: Retriever, queries: Sequence[Key], request: Request, progress: Progress
-) -> Iterator[list[tuple[float, Candidate]]]:
-    """Each query's candidates with their scores, nearest first."""
-    done = 0
-    for block in chunks(queries, PAIRS_AT_ONCE // request.depth):
+    model: Model, retriever: Retriever, queries: Sequence[Key], request: Request
+) -> Iterator[Ranked]:
+    for block in chunks(queries, max(1, PAIRS_AT_ONCE // request.depth)):
         retrieved = _retrieve(model, retriever, block, request)
-        pairs = [(query, c) for query, row in zip(block, retrieved, strict=True) for c in row]
+        pairs = [(query, c) for query, (row, _) in zip(block, retrieved, strict=True) for c in row]
         a, b = [query.normalised for query, _ in pairs], [c.normalised for _, c in pairs]
         cosines = [candidate.cosine for _, candidate in pairs]
         score = partial(model.scores_from, 0) if request.rerank else model.tower_scores
         scores = iter(score(a, b, cosines).tolist())
-        progress("Searching", done := done + len(block), len(queries))
-        yield from ([(next(scores), candidate) for candidate in row] for row in retrieved)
+        yield from (Ranked([(next(scores), c) for c in row], votes) for row, votes in retrieved)
 
 
 def _retrieve(
     model: Model, retriever: Retriever, queries: Sequence[Key], request: Request
-) -> list[list[Candidate]]:
-    """Each query's nearest texts, deep enough to hold k results."""
+) -> list[tuple[list[Candidate], dict[Hashable, voting.Vote]]]:
+    """Each query's nearest texts, deep enough to hold k results, and their entries' votes."""
     vectors = model.matcher.encode([query.normalised for query in queries])
-    retrieved: dict[int, list[Candidate]] = {}
+    retrieved = {}
     waiting, depth = list(range(len(queries))), request.depth
     while waiting:
         short = []
@@ -122,29 +132,40 @@ def _retrieve(
             found = retriever([queries[row] for row in part], vectors[part], depth)
             for row, (certain, nearest) in zip(part, found, strict=True):
                 distinct = list({each.normalised: each for each in certain + nearest}.values())
-                retrieved[row], results = _thin(distinct, len(certain) + request.depth, request)
-                if results < request.k and len(nearest) == depth < MAX_DEPTH:
+                kept, results = _thin(distinct, len(certain) + request.depth, request)
+                has_entries = request.rerank and any(r.entry for c in kept for r in c.records)
+                lacks = results < request.k or (has_entries and depth < voting.VOTERS)
+                if lacks and len(nearest) == depth < MAX_DEPTH:
                     short.append(row)
-        waiting, depth = short, depth * 4
+                else:
+                    retrieved[row] = kept, _votes(vectors[row], nearest) if has_entries else {}
+        waiting, depth = short, max(depth * 4, voting.VOTERS)
     return [retrieved[row] for row in range(len(queries))]
 
 
+def _votes(query: Vectors, nearest: list[Candidate]) -> dict[Hashable, voting.Vote]:
+    voters = nearest[: voting.VOTERS]
+    entries: list[set[Hashable]] = [set(filter(None, map(named_entry, c.records))) for c in voters]
+    return voting.votes(query, np.array([c.vector for c in voters]), entries) if voters else {}
+
+
 def _from_index(
-    view: View, k: int, queries: Sequence[Key], vectors: Vectors, depth: int
+    view: View, k: int, scope: str | None, queries: Sequence[Key], vectors: Vectors, depth: int
 ) -> list[Retrieved]:
     """The query's own text is certain, and so are those marked the same as it."""
-    nearest = view.vectors.nearest(view.reader, vectors, depth)
+    nearest = view.nearest(vectors, depth, scope)
     linked = [[key, *view.verdicts.partners(key, "same")] for key in queries]
     known = view.reader.text_ids(key.normalised for row in linked for key in row)
     certain = [[known[key.normalised] for key in row if key.normalised in known] for row in linked]
     ids = {id for row in certain + nearest for id in row}
-    texts, records = view.reader.texts(ids), view.reader.records_of(ids, k)
+    texts, records = view.reader.texts(ids), view.records_of(ids, k, scope)
     retrieved = []
     for own, others, query in zip(certain, nearest, vectors.astype(np.float32), strict=True):
         row = own + others
         cosines = (np.array([texts[id][1] for id in row]) @ query).tolist() if row else []
         found = [
-            Candidate(texts[id][0], c, records[id]) for id, c in zip(row, cosines, strict=True)
+            Candidate(texts[id][0], cosine, records.get(id, []), texts[id][1])
+            for id, cosine in zip(row, cosines, strict=True)
         ]
         retrieved.append(Retrieved(found[: len(own)], found[len(own) :]))
     return retrieved
@@ -158,44 +179,30 @@ def _thin(candidates: list[Candidate], usual: int, request: Request) -> tuple[li
         if place >= usual and len(seen) >= 2 * request.k:
             break
         keys = {request.identity(record, candidate.normalised) for record in candidate.records}
-        if place < usual or any(seen[key] < PHRASINGS_PER_ENTRY for key in keys):
+        if (keys and place < usual) or any(seen[key] < PHRASINGS_PER_ENTRY for key in keys):
             kept.append(candidate)
             seen.update(keys)
     return kept, len(seen)
 
 
-def _best(
-    view: View, query: Key, scored: list[tuple[float, Candidate]], request: Request
-) -> list[Match]:
-    ranked = []
-    for score, (normalised, _, records) in scored:
+def _best(view: View, query: Key, ranked: Ranked, request: Request) -> Found:
+    ordered = []
+    for score, (normalised, _, records, _) in ranked.candidates:
         for record in records:
             verdict = view.verdicts.between(query, view.verdicts.key(record.text, normalised))
-            ranked.append(
-                (
-                    is_duplicate(score, request.threshold, verdict),
-                    score,
-                    record,
-                    normalised,
-                    verdict,
-                )
-            )
+            duplicate = is_duplicate(score, request.threshold, verdict)
+            merit = score if duplicate else ranked.merit(score, record)
+            ordered.append((duplicate, merit, score, record, normalised, verdict))
+    ordered.sort(key=lambda each: (-each[0], -each[1]))
     best: dict[Hashable, Match] = {}
-    for duplicate, score, record, normalised, verdict in sorted(
-        ranked, key=lambda r: (-r[0], -r[1])
-    ):
+    for duplicate, _, score, record, normalised, verdict in ordered:
         if len(best) < request.k and (shown := request.identity(record, normalised)) not in best:
             explained = request.rerank and not duplicate
             why = view.model.reason(query.normalised, normalised, score) if explained else None
             best[shown] = Match.of(record, score, request.threshold, verdict, why)
-    return list(best.values())
-
-
-def _standing(matches: list[Match], threshold: float) -> Literal["duplicate", "review", "new"]:
-    if any(match.duplicate for match in matches):
-        return "duplicate"
-    close = any(m.verdict is None and m.score >= threshold - REVIEW_BAND for m in matches)
-    return "review" if close else "new"
+    return Found(
+        list(best.values()), ranked.votes.get(next(iter(best), None), voting.Vote()).centroid
+    )
 
 
 def score(

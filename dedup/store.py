@@ -6,27 +6,30 @@
 import logging
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+import secrets
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
+from dedup.amendments import Amendments, amendments_in
 from dedup.config import Progress
 from dedup.devices import Device, choose_device
 from dedup.distributed.workers import HERE, Workers
-from dedup.errors import DatabaseError, ModelError, needs_extra
+from dedup.errors import DatabaseError, ModelError, NoIndexError, needs_extra
 from dedup.files.atomic import atomic_write, check_place
 from dedup.files.formats import File
 from dedup.model.loading import BUNDLED_NAME, ModelName, load_model
 from dedup.model.model import Model
 from dedup.text import normalisation_version, normalise
-from dedup.verdicts import Verdicts
-from dedup_indexer.database import Database, StoreError
-from dedup_indexer.reader import Change, Reader, chunks
-from dedup_indexer.records import ModelStamp, Vectors
-from dedup_indexer.sqlite import SqliteDatabase
+from dedup.verdicts import Verdicts, verdicts_in
+from dedup_indexer.database import Database, MissingError, StoreError
+from dedup_indexer.reader import Change, Reader, Stored, chunks
+from dedup_indexer.records import ModelStamp, Record, Row, StoredDecision, Vectors
+from dedup_indexer.scopes import Scopes
+from dedup_indexer.sqlite import IN_MEMORY, MemoryDatabase, SqliteDatabase
 from dedup_indexer.vector_index import BehindError, Snapshot, VectorIndex
 from dedup_indexer.writer import Encode, Writer
 
@@ -41,6 +44,12 @@ class _OutdatedError(Exception):
     """The stored texts or vectors are an older version's."""
 
 
+class Decisions(NamedTuple):
+    version: str
+    stored: list[StoredDecision]
+    verdicts: Verdicts
+
+
 class View:
     """The index at one moment. Each part is loaded on first use, so `status` needs no model."""
 
@@ -50,8 +59,52 @@ class View:
         self._may_retry = may_retry
 
     @cached_property
+    def change(self) -> Change:
+        return self.reader.last_change()
+
+    @cached_property
+    def decisions(self) -> Decisions:
+        """Read again only when they have changed."""
+        version, known = self.reader.last_decision(), self._store._decisions
+        if known is None or known.version != version:
+            stored = self.reader.decisions()
+            known = self._store._decisions = Decisions(version, stored, verdicts_in(stored))
+        return known
+
+    @property
     def verdicts(self) -> Verdicts:
-        return self._store.verdicts(self.reader)
+        return self.decisions.verdicts
+
+    @cached_property
+    def amendments(self) -> Amendments:
+        known = self._store._amendments
+        if known is None or known[0] != self.change:
+            records = (each.record for _, each in self.reader.entry_records())
+            found = Amendments(amendments_in(self.decisions.stored), records)
+            known = self._store._amendments = self.change, found
+        return known[1]
+
+    def amended(self, stored: Iterable[Stored]) -> Iterator[Stored]:
+        for each in stored:
+            if record := self.amendments.apply(each.record):
+                yield each if record is each.record else each._replace(record=record)
+
+    def entry_records(self) -> list[tuple[str, Stored]]:
+        """The FAQ as amended: each phrasing after its normalised text, earliest first."""
+        stored = list(self.reader.entry_records())
+        return [(text, now) for text, each in stored for now in self.amended([each])]
+
+    def records_of(
+        self, ids: Iterable[int], limit: int, scope: str | None
+    ) -> dict[int, list[Record]]:
+        found, apply = self.reader.records_of(ids, limit, scope), self.amendments.apply
+        return {id: list(filter(None, map(apply, records))) for id, records in found.items()}
+
+    def nearest(self, queries: Vectors, k: int, scope: str | None) -> list[list[int]]:
+        """The ids of the nearest texts, of all or of one scope."""
+        scopes = self._store._scopes
+        among = None if scope is None else scopes.members(self.reader, scope, self.change)
+        return self._vectors.nearest(self.reader, queries, k, among)
 
     @cached_property
     def model(self) -> Model:
@@ -65,9 +118,11 @@ class View:
         return model
 
     @cached_property
-    def vectors(self) -> Snapshot:
+    def _vectors(self) -> Snapshot:
         stamp, store = _stamp(self.model), self._store
-        return store._vector_index.snapshot(self.reader, stamp, store.device, self._may_retry)
+        return store._vector_index.snapshot(
+            self.reader, stamp, store.search_device, self._may_retry
+        )
 
     def compact_cache(self) -> None:
         if stamp := self.reader.model():
@@ -78,19 +133,40 @@ class Store:
     def __init__(
         self, db: str | os.PathLike[str], model: ModelName, device: Device, progress: Progress
     ) -> None:
-        self._device = device if device == "auto" else choose_device(device)
+        self.device: Device = device if device == "auto" else choose_device(device)
+        # Looking for a GPU loads torch, which takes longer than many searches.
+        self.search_device: Literal["cpu", "cuda"] = "cuda" if device == "cuda" else "cpu"
         self._database = open_database(db)
         self.name = self._database.name
+        self.location = db  # with any password
         self._vector_index = VectorIndex(self._database.cache)
-        self._verdicts: tuple[Change, tuple[int, ...], Verdicts] | None = None
+        self._scopes = Scopes()
+        self._decisions: Decisions | None = None
+        self._amendments: tuple[Change, Amendments] | None = None
         self._asked_for = model
         self._model: Model | None = None
         self._progress = progress
 
-    @cached_property
-    def device(self) -> Literal["cpu", "cuda"]:
-        """Chosen late: looking for a GPU loads torch, and verdicts and removals need none."""
-        return choose_device(self._device)
+    @classmethod
+    def in_memory(
+        cls, source: str, rows: Sequence[Row], model: Model, verdicts: Verdicts, progress: Progress
+    ) -> "Store":
+        """For searching the rows of a file."""
+        store = cls(IN_MEMORY, model.location, "cpu", progress)
+        store._model, store._decisions = model, Decisions("", [], verdicts)
+        with store.write(create=True) as writer:
+            writer.append(source, rows, store.encoder(writer))
+        return store
+
+    @property
+    def cache(self) -> Path | None:
+        return self._database.cache
+
+    @property
+    def models_folder(self) -> Path | None:
+        """Beside a database that is one machine's file, for the models that are taught on it."""
+        is_local = self.cache and not self._database.is_shared
+        return self.cache.with_suffix(".models") if self.cache and is_local else None
 
     def close(self) -> None:
         self._database.close()
@@ -104,6 +180,9 @@ class Store:
         name = Path(os.path.relpath(path, folder)) if path.anchor == folder.anchor else path
         return name.as_posix().encode(errors="backslashreplace").decode()
 
+    def is_file(self, source: str) -> bool:
+        return (self._database.folder / source).is_file()
+
     def read(self, work: Callable[[View], T]) -> T:
         """Run `work` on one snapshot.
 
@@ -113,9 +192,9 @@ class Store:
         while True:
             try:
                 with explained(), self._database.read() as reader:
-                    change = reader.last_change()
-                    may_retry, tried = change != tried, change
-                    return work(View(self, reader, may_retry))
+                    view = View(self, reader, may_retry=True)
+                    view._may_retry, tried = view.change != tried, view.change
+                    return work(view)
             except BehindError:
                 pass
             except _OutdatedError:
@@ -130,7 +209,7 @@ class Store:
         with explained(), self._database.write(create=create) as writer:
             yield writer
         # What needs a cluster may be too much for one machine, which need never query it.
-        if not on_cluster or self._database.cache.exists():
+        if not on_cluster or (self.cache and self.cache.exists()):
             # Now, so that the next search need not. The write is safe, whatever fails here.
             with suppress(DatabaseError):
                 self.read(View.compact_cache)
@@ -151,20 +230,18 @@ class Store:
             writer.set_normalisation(normalisation_version(), normalise, encode)
         return encode
 
-    def verdicts(self, reader: Reader) -> Verdicts:
-        """Read again only when they have changed."""
-        change, known = reader.last_change(), self._verdicts
-        if known and known[0] == change:
-            return known[2]
-        mark = reader.verdicts_version()
-        still_hold = known and known[1] == mark and reader.has_change(known[0])
-        verdicts = (
-            known[2]
-            if known and still_hold
-            else Verdicts(reader.verdicts(), reader.chosen_wordings())
-        )
-        self._verdicts = change, mark, verdicts
-        return verdicts
+    def view_in(self, writer: Writer) -> View:
+        """The index as a write finds it. Its texts are brought up to date first."""
+        self.encoder(writer)
+        view = View(self, writer, may_retry=False)
+        view.change = Change(0, secrets.token_hex(16))  # no state that others could meet
+        return view
+
+    def move_to(self, writer: Writer, name: ModelName) -> None:
+        """Encode the index with another model, and use that from now on."""
+        model = load_model(name, self.device)
+        writer.set_model(_stamp(model), partial(self._encode, model))
+        self._asked_for = None
 
     def _encode(self, model: Model, normalised: Sequence[str]) -> Iterator[Vectors]:
         """Each block is encoded while the one before it is written."""
@@ -202,15 +279,16 @@ class Store:
         return model
 
     def _own_model(self, stamp: ModelStamp) -> Model:
-        if self._model is None or _stamp(self._model) != stamp:
+        model = self._model
+        if model is None or _stamp(model) != stamp:
             try:
-                self._model = load_model(stamp.location, self.device)
+                model = self._model = load_model(stamp.location, self.device)
             except ModelError as error:
                 raise ModelError(
                     f"{self.name} needs its model. {error} If it has moved, name it with `model=`. "
                     f"To go on without it, run `Index(model={BUNDLED_NAME!r}).index_files()`."
                 ) from error
-        return self._model
+        return model
 
     def _load(self, name: ModelName) -> Model:
         self._model = self._model or load_model(name, self.device)
@@ -222,6 +300,8 @@ def _stamp(model: Model) -> ModelStamp:
 
 
 def open_database(db: File) -> Database:
+    if db in (IN_MEMORY, f"sqlite:///{IN_MEMORY}"):
+        return MemoryDatabase()
     url = re.fullmatch(r"\s*([A-Za-z][\w+]+):(/.*)", os.fspath(db), re.DOTALL)
     if url is None:
         return SqliteDatabase(Path(db).expanduser())
@@ -242,6 +322,8 @@ def copy_database(source: Database, to: File, overwrite: bool) -> None:
     """On a server, the copy needs a database that has no index."""
     target = open_database(to)
     with explained(), closing(target):
+        if target.cache is None:
+            raise DatabaseError("A copy in memory would be lost at once. Name a file.")
         if not isinstance(target, SqliteDatabase):
             target.fill_from(source)
             return
@@ -263,4 +345,5 @@ def explained() -> Iterator[None]:
     try:
         yield
     except StoreError as error:
-        raise DatabaseError(str(error)) from None
+        kind = NoIndexError if isinstance(error, MissingError) else DatabaseError
+        raise kind(str(error)) from None

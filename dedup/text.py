@@ -9,8 +9,8 @@ from pathlib import Path
 
 import opencc
 
-from dedup.config import MAX_LENGTH
-from dedup.errors import InputError
+from dedup.config import MAX_LENGTH, MAX_NAME
+from dedup.errors import InputError, TooLongError
 from dedup_indexer.records import Row
 
 # Spaces, controls, zero-width and direction marks, variation selectors and byte order marks.
@@ -34,6 +34,8 @@ _RADICALS = str.maketrans(
     "门阝雨青韦页风飞食飠饣马骨鬼鱼鸟卤麦黄黾斉齐歯齿竜龙龜亀龟青",
 )
 _IDLE_SPACE = re.compile(r" (?:(?<![0-9] )|(?![0-9]))")
+# A fence, or a line that opens a block before an indented one.
+_CODE = re.compile(r"^```|[:{(\[][ \t]*\r?\n[ \t]+\S", re.MULTILINE)
 _CLOSING_MARKS = "?!.,;~。、"
 
 
@@ -41,7 +43,10 @@ def normalise(text: str) -> str:
     """Fold case, width, spacing, radicals, traditional characters and closing punctuation.
 
     One space stays between digits, and between foreign words for the models that need it.
+    Code keeps its case, lines and indentation, and no other normalised text has a line break.
     """
+    if is_code(text):
+        return _normalise_code(text)
     text = _EXPONENT.sub("^", text)  # or 10² would become 102
     words = unicodedata.normalize("NFKC", text).casefold().translate(_RADICALS).split()
     text = " ".join(filter(None, (_INVISIBLE.sub("", word) for word in words)))
@@ -49,6 +54,16 @@ def normalise(text: str) -> str:
         text = _IDLE_SPACE.sub("", text)
     text = _simplifier().convert(text).translate(_REGIONAL)
     return text.rstrip(_CLOSING_MARKS + " ") or text
+
+
+def is_code(text: str) -> bool:
+    return "\n" in text.strip() and _CODE.search(text) is not None
+
+
+def _normalise_code(text: str) -> str:
+    lines = [line.expandtabs(4).rstrip() for line in text.replace("\0", "").splitlines()]
+    # As tabs, since spaces count for nothing later on.
+    return "\n".join("\t" * (len(n) - len(n.lstrip())) + n.lstrip() for n in lines if n)
 
 
 @cache
@@ -59,12 +74,18 @@ def normalisation_version() -> str:
 
 
 def are_identical(a: str, b: str) -> bool:
-    """Of normalised texts. Spacing counts only between digits."""
-    return a == b or (" " in a + b and _IDLE_SPACE.sub("", a) == _IDLE_SPACE.sub("", b))
+    """Of normalised texts. Spacing counts only between digits, and in code."""
+    spaced = " " in a + b and "\n" not in a
+    return a == b or (spaced and _IDLE_SPACE.sub("", a) == _IDLE_SPACE.sub("", b))
 
 
 def is_foreign(text: str) -> bool:
-    """Whether it says more in other scripts than in Chinese. Six Latin letters make a word."""
+    """Whether it says more in other scripts than in Chinese. Six Latin letters make a word.
+
+    Normalised code counts as foreign, whatever is said around it.
+    """
+    if "\n" in text:
+        return True
     if _OTHER_LETTER.search(text) is None:
         return False
     letters = _OTHER_LETTER.findall(text)
@@ -90,7 +111,7 @@ def accept(text: str, place: str) -> str:
         if len(normalised) <= 2 * MAX_LENGTH:
             return normalised
         length = len(normalised)
-    raise InputError(
+    raise TooLongError(
         f"{place} has {length:,} characters, and the limit is {MAX_LENGTH:,}. Shorten or split it."
     )
 
@@ -102,6 +123,12 @@ def accept_list(texts: Iterable[str]) -> list[Row]:
         for line, text in enumerate(texts, 1)
         if not (isinstance(text, str) and is_blank(text))
     ]
+
+
+def check_scope(scope: str | None, place: str) -> None:
+    if scope is not None and (not isinstance(scope, str) or len(scope) > MAX_NAME):
+        raise InputError(f"{place}: a scope is text of at most {MAX_NAME} characters.")
+    check_unicode(scope or "", place)
 
 
 def check_unicode(text: str, place: str) -> None:

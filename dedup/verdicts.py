@@ -1,13 +1,17 @@
-"""Users' decisions on pairs of texts: how they are looked up, recorded and undone."""
+"""Users' decisions on texts: verdicts on pairs, and the wordings that they chose to keep."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from dedup.errors import InputError
+from dedup.model.model import Model
 from dedup.results import Decision, Verdict
 from dedup.text import accept, normalise
+from dedup_indexer.records import StoredDecision
 from dedup_indexer.writer import Writer
+
+VERDICTS = ("same", "different")
 
 
 class Key(NamedTuple):
@@ -21,33 +25,62 @@ class Verdicts:
     """A verdict holds for every spelling of its texts, unless it tells two spellings apart."""
 
     def __init__(
-        self, stored: Iterable[tuple[str, str, bool]] = (), chosen: Iterable[str] = ()
+        self,
+        stored: Iterable[tuple[str, str, bool]] = (),
+        choices: Iterable[tuple[str, str | None]] = (),
     ) -> None:
-        self.all = [Verdict(a, b, "same" if same else "different") for a, b, same in stored]
-        texts = {text: normalise(text) for each in self.all for text in (each.a, each.b)}
+        """Oldest first. A choice is a wording, and one that it was chosen instead of."""
+        given = [Verdict(a, b, "same" if same else "different") for a, b, same in stored]
+        texts = {text: normalise(text) for each in given for text in (each.a, each.b)}
+        by_spelling = {frozenset((each.a.strip(), each.b.strip())): each for each in given}
         self._told_apart = {
             text
-            for each in self.all
+            for spellings, each in by_spelling.items()
             if each.verdict == "different" and texts[each.a] == texts[each.b]
-            for text in (each.a.strip(), each.b.strip())
+            for text in spellings
         }
         self._keys = {text: self.key(text, normalised) for text, normalised in texts.items()}
         self._partners: dict[Key, dict[Key, Decision]] = defaultdict(dict)
-        self._stored: dict[frozenset[Key], list[Verdict]] = defaultdict(list)
-        self.chosen = {self.key_of(text): text for text in chosen}  # to stand for their groups
-        for each in self.all:
-            a, b = self._keys[each.a], self._keys[each.b]
-            self._stored[frozenset((a, b))].append(each)
-            self._partners[a][b] = self._partners[b][a] = each.verdict
+        self._latest: dict[object, Verdict] = {}
+        for each in given:
+            self._latest.pop(pair := self.pair_of(each.a, each.b), None)
+            self._latest[pair] = each
+            if (a := self._keys[each.a]) != (b := self._keys[each.b]):
+                self._partners[a][b] = self._partners[b][a] = each.verdict
+        self.all = list(self._latest.values())
+        self.chosen: dict[Key, str] = {}  # to stand for their groups
+        self._apart = defaultdict(
+            set, {k: {*self.partners(k, "different")} for k in self._partners}
+        )
+        for text, former in choices:
+            self._choose(text, former)
+
+    def _choose(self, text: str, former: str | None) -> None:
+        """What was taken out of a group stays out, whichever wording it keeps next."""
+        key = self.key_of(text)
+        if former is not None:
+            self.chosen.pop(self.key_of(former), None)
+            for other in self._apart[self.key_of(former)] - {key, *self.partners(key, "same")}:
+                self._apart[key].add(other)
+                self._apart[other].add(key)
+        self.chosen.pop(key, None)
+        self.chosen[key] = text
 
     def key(self, text: str, normalised: str) -> Key:
         return Key(normalised, text.strip() if text.strip() in self._told_apart else "")
 
     def key_of(self, text: str) -> Key:
-        return self.key(text, normalise(text))
+        return self._keys.get(text) or self.key(text, normalise(text))
+
+    def pair_of(self, a: str, b: str) -> frozenset[object]:
+        """Equal for pairs that one verdict covers. Two spellings of a text cover no others."""
+        keys = self.key_of(a), self.key_of(b)
+        return frozenset(
+            keys if keys[0].normalised != keys[1].normalised else (a.strip(), b.strip())
+        )
 
     def concern(self, key: Key) -> bool:
-        return key in self._partners
+        return key in self._apart
 
     def between(self, key: Key, other: Key) -> Decision | None:
         return self._partners[key].get(other) if key in self._partners else None
@@ -57,58 +90,80 @@ class Verdicts:
         verdicts = self._partners.get(key, {})
         return [other for other, verdict in verdicts.items() if verdict == decision]
 
-    def kept_apart(self, key: Key) -> list[Key]:
-        return self.partners(key, "different")
+    def kept_apart(self, key: Key) -> Iterable[Key]:
+        """The keys that may not share a group with it."""
+        return self._apart.get(key, ())
 
     def same_pairs(self) -> list[tuple[Key, Key]]:
         """The latest first, since it wins where verdicts contradict each other."""
         return [(self._keys[v.a], self._keys[v.b]) for v in self.all[::-1] if v.verdict == "same"]
 
-    def covering(self, a: str, b: str) -> list[Verdict]:
-        """The stored verdicts on these two texts, in any spelling."""
-        return self._stored.get(frozenset(map(self.key_of, (a, b))), [])
+    def on(self, a: str, b: str) -> Verdict | None:
+        return self._latest.get(self.pair_of(a, b))
 
 
-def set_verdicts(writer: Writer, known: Verdicts, verdicts: Iterable[Verdict]) -> None:
-    latest = {}
+def verdicts_in(decisions: Sequence[StoredDecision]) -> Verdicts:
+    return Verdicts(
+        ((d.a, d.b or "", d.kind == "same") for d in decisions if d.kind in VERDICTS),
+        ((d.a, d.b) for d in decisions if d.kind == "keep"),
+    )
+
+
+def set_verdicts(writer: Writer, verdicts: Iterable[Verdict]) -> None:
+    made = []
     for each in verdicts:
-        texts = _accept(each.a, each.b)
-        if each.verdict not in ("same", "different"):
+        check_pair(each.a, each.b)
+        if each.verdict not in VERDICTS:
             raise InputError(f'A verdict is "same" or "different", not {each.verdict!r}.')
-        if each.a.strip() == each.b.strip():
-            raise InputError("The two texts are identical. A verdict needs two texts.")
-        latest[texts if len(texts) == 2 else frozenset((each.a, each.b))] = (
-            each,
-            len(texts),
-        )
-    for each, distinct in latest.values():
-        # A verdict on two spellings of one text says nothing of its other spellings.
-        for old in known.covering(each.a, each.b) if distinct == 2 else ():
-            writer.remove_verdict(old.a, old.b)
-        writer.set_verdict(each.a, each.b, each.verdict == "same")
+        made.append(StoredDecision(each.verdict, each.a, each.b))
+    if kinds := {each.kind for each in made}:
+        writer.add_step(kinds.pop() if len(kinds) == 1 else "verdicts", made)
 
 
 def undo_verdicts(
     writer: Writer, known: Verdicts, pairs: Sequence[tuple[str, str]]
 ) -> list[Verdict]:
-    for pair in pairs:
-        _accept(*pair)
-    found = [known.covering(*pair) for pair in pairs]
-    if not all(found):
-        which = "These two texts have" if len(pairs) == 1 else f"Pair {found.index([]) + 1} has"
-        raise InputError(f"{which} no verdict. `Index.verdicts()` shows all.")
-    for old in (old for stored in found for old in stored):
-        writer.remove_verdict(old.a, old.b)
-    return [stored[-1] for stored in found]
+    """Forgets them, with any earlier verdicts that they replaced."""
+    found = []
+    for number, pair in enumerate(pairs, 1):
+        check_pair(*pair)
+        if (verdict := known.on(*pair)) is None:
+            which = "These two texts have" if len(pairs) == 1 else f"Pair {number} has"
+            raise InputError(f"{which} no verdict. `Index.verdicts()` shows all.")
+        found.append(verdict)
+    unwanted = {known.pair_of(*pair) for pair in pairs}
+    stored = (each for each in writer.decisions() if each.kind in VERDICTS)
+    writer.remove_decisions([d.id for d in stored if known.pair_of(d.a, d.b or "") in unwanted])
+    return found
 
 
-def choose_wording(writer: Writer, text: str, instead_of: Iterable[str]) -> None:
-    own, *others = (accept(each, "The wording") for each in (text, *instead_of))
-    ids = writer.text_ids([own, *others])
-    if own not in ids:
+def choose_wording(
+    writer: Writer,
+    known: Verdicts,
+    model: Model,
+    text: str,
+    instead_of: Sequence[str],
+    threshold: float,
+) -> None:
+    """Without `instead_of`, it replaces the earlier choice in whose group it stands."""
+    own, *_ = (accept(each, "The wording") for each in (text, *instead_of))
+    if (text_id := writer.text_ids([own]).get(own)) is None:
         raise InputError("No record of the index has this wording.")
-    writer.choose_wording(ids[own], text.strip(), ids.values())
+    key, formers = known.key_of(text), list(instead_of)
+    if not formers and (earlier := [k for k in known.chosen if k not in known.kept_apart(key)]):
+        scores = model.scores([own] * len(earlier), [each.normalised for each in earlier])
+        formers = [known.chosen[earlier[scores.argmax()]]] if scores.max() >= threshold else []
+    # Only those that matter, so that the history keeps no other text after its record has gone.
+    noted: list[str | None] = [
+        f for f in formers if (k := known.key_of(f)) in known.chosen or known.concern(k)
+    ]
+    writer.add_step(
+        "keep", [StoredDecision("keep", text.strip(), f, text_id) for f in noted or [None]]
+    )
 
 
-def _accept(a: str, b: str) -> frozenset[str]:
-    return frozenset((accept(a, "The first text"), accept(b, "The second text")))
+def check_pair(a: str, b: str) -> None:
+    accept(a, "The first text")
+    accept(b, "The second text")
+    if a.strip() == b.strip():
+        raise InputError("The two texts are identical. A verdict needs two texts.")

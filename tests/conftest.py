@@ -133,6 +133,7 @@ def run(*arguments, status=0, stdin=None, **environment):
         input=stdin,
         capture_output=True,
         encoding="utf-8",
+        timeout=300,
         env=os.environ | environment,
     )
     assert "Traceback" not in done.stderr

@@ -17,8 +17,8 @@ from tests.test_reading import workbook
 REFUND, REFUND_AGAIN, INVOICE = "怎么申请退款", "如何申请退款", "怎么开发票"
 
 
-def csv_rows(path):
-    with Path(path).open(encoding="utf-8-sig", newline="") as file:
+def csv_rows(path, encoding="utf-8-sig"):
+    with Path(path).open(encoding=encoding, newline="") as file:
         return list(csv.reader(file))
 
 
@@ -129,7 +129,7 @@ def test_cleaning_keeps_columns_and_order_and_accounts_for_every_row():
         write("in.csv", *map(",".join, rows), encoding="gbk"), "out.csv", keep="first"
     )
     assert (done.rows, done.kept, done.removed, done.conflicts, done.unjudged) == (7, 5, 2, 1, 2)
-    assert csv_rows("out.csv") == [rows[i] for i in (0, 1, 2, 4, 6, 7)]
+    assert csv_rows("out.csv", "gbk") == [rows[i] for i in (0, 1, 2, 4, 6, 7)]
     assert [row[:-1] for row in csv_rows("out.removed.csv")] == [
         [*rows[0], "row", "duplicate_of_row", "duplicate_of"],
         [*rows[3], "4", "2", REFUND],
@@ -156,7 +156,7 @@ def test_cleaning_a_workbook_keeps_types_titles_and_other_sheets():
 
 
 def test_cleaning_json_keeps_objects_as_they_are():
-    rows = [{"q": REFUND, "tags": {"n": [1]}}, {"q": REFUND}, {"q": INVOICE, "id": None}]
+    rows = [*[{"q": REFUND, "tags": {"n": [1]}}] * 2, {"q": INVOICE, "id": None}]
     dedup.clean(write("in.jsonl", *map(json.dumps, rows)), "out.jsonl")
     assert list(map(json.loads, Path("out.jsonl").read_text("utf-8").splitlines())) == rows[::2]
 

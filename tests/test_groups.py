@@ -49,12 +49,11 @@ def test_a_chain_of_neighbours_is_no_group(index):
         assert all(dedup.score(group.keep.text, m.text) >= threshold for m in group.duplicates)
 
 
-def plain_leaders(texts, cosines, model, threshold, same=(), different=()):
-    """One turn after another. Texts in `same` are in no other pair."""
+def plain_leaders(texts, cosines, model, threshold, different=()):
+    """One turn after another."""
     leader_of = []
     for i, text in enumerate(texts):
         cannot_link = {leader_of[j] for j, later in different if later == i}
-        linked_leaders = [leader_of[j] for j, later in same if later == i]
         kept = [j for j in range(i) if leader_of[j] == j]
         near = sorted(kept, key=lambda j: -cosines[i, j])[: leader.CANDIDATES]
         near = [j for j in near if cosines[i, j] >= model.retrieval_floor(threshold)]
@@ -66,8 +65,7 @@ def plain_leaders(texts, cosines, model, threshold, same=(), different=()):
         }
         nearest = max(cosines[i, list(reached)], default=0)
         finalists = [j for j in reached if cosines[i, j] >= nearest - leader.AS_NEAR]
-        best = max(finalists, key=reached.get, default=i)
-        leader_of.append(next((j for j in linked_leaders if j not in cannot_link), best))
+        leader_of.append(max(finalists, key=reached.get, default=i))
     return leader_of
 
 
@@ -82,15 +80,14 @@ def test_grouping_in_blocks_matches_a_plain_loop(
     random.Random(0).shuffle(texts)
     vectors = model.matcher.encode(texts)
     cosines = vectors.astype(np.float32) @ vectors.astype(np.float32).T
-    same = [(i, i + 50) for i in range(0, 40, 3)] * judged
     different = [tuple(pair) for pair in np.argwhere(np.triu(cosines > 0.8, 1))[::4]] * judged
-    stored = [(texts[i], texts[j], (i, j) in same) for i, j in same + different]
+    stored = [(texts[i], texts[j], False) for i, j in different]
     ordering = leader.Ordering(
         [Key(text, "") for text in texts], vectors.__getitem__, model.with_cache(), threshold
     )
     empty = Neighbours.exact(vectors.shape[1])
     found, scores, *_ = leader.choose_leaders(ordering, empty, Verdicts(stored), silent)
-    assert found.tolist() == plain_leaders(texts, cosines, model, threshold, same, different)
+    assert found.tolist() == plain_leaders(texts, cosines, model, threshold, different)
     assert scores == pytest.approx(model.scores(texts, [texts[j] for j in found]), abs=0.002)
     assert 1 < len(set(found)) < len(texts)
 

@@ -8,7 +8,8 @@ import pytest
 
 import dedup
 from dedup import InputError, Layout, ingest
-from dedup.ingest import read_on
+from dedup.files.formats import read_document
+from dedup.ingest import read_source
 from dedup.store import open_database
 from tests.conftest import on_both_databases, sql, write
 
@@ -29,7 +30,14 @@ LAYOUTS = [Layout(), Layout(header=True), Layout(header=False), Layout(split="##
 
 def records(db):
     with closing(open_database(db)) as database, database.read() as reader:
-        return [(normalised, record) for _, normalised, record in reader.all_records()]
+        rows = [row for block in reader.all_texts() for row in block]
+        found = {each.id: each.record for each in reader.records(row.id for row in rows)}
+        return [(row.normal, found[row.id]) for row in rows]
+
+
+def read_on(file, since):
+    source = read_source("log", read_document(file, Layout()), Layout(), {}, since)
+    return source.questions.rows, source.bookmark, source.since is not None
 
 
 def outcome(index, **options):
@@ -45,10 +53,10 @@ def test_any_history_gives_what_whole_readings_give(seed, db, index, monkeypatch
     chance, text, layout, resumed = random.Random(seed), "", LAYOUTS[seed], []
 
     def noting(*arguments):
-        resumed.append((reading := read_on(*arguments))[2])
+        resumed.append((reading := read_source(*arguments)).since is not None)
         return reading
 
-    monkeypatch.setattr(ingest, "read_on", noting)
+    monkeypatch.setattr(ingest, "read_source", noting)
     with dedup.Index("whole.db") as whole:
         for each in (index, whole):
             each.add(["怎么充值"])
@@ -80,11 +88,11 @@ def test_any_history_gives_what_whole_readings_give(seed, db, index, monkeypatch
 @pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
 def test_only_the_new_lines_are_read(encoding, ending):
     old = ["", "问题", "怎么修改登录密码", "退款多久到账"]
-    _, first, _ = read_on(write("log.txt", *old, encoding=encoding, ending=ending), Layout(), None)
+    _, first, _ = read_on(write("log.txt", *old, encoding=encoding, ending=ending), None)
     file = write("log.txt", *old, "", "问题", "怎么开票", encoding=encoding, ending=ending)
-    rows, second, _ = read_on(file, Layout(), first)
+    rows, second, _ = read_on(file, first)
     assert [(row.text, row.line) for row in rows] == [("怎么开票", 7)]
-    assert read_on(file, Layout(), second) == ([], second, True)
+    assert read_on(file, second) == ([], second, True)
 
 
 def test_a_last_line_that_was_still_being_written_is_read_again(index):
@@ -94,10 +102,12 @@ def test_a_last_line_that_was_still_being_written_is_read_again(index):
     assert [record.text for _, record in records("dedup.db")][2:] == ["怎么改密码"]
 
 
-def test_a_new_line_that_is_refused_is_named_by_its_place_in_the_file(index):
+def test_a_new_line_that_is_too_long_is_named_by_its_place_in_the_file(index):
     index.index_files(write("log.txt", "怎么退款", "怎么开票"))
-    with pytest.raises(InputError, match=r"log\.txt, line 3 has 2,001 characters"):
-        index.index_files(write("log.txt", "怎么退款", "怎么开票", "长" * 2001))
+    file = write("log.txt", "怎么退款", "怎么开票", "长" * 2001, "怎么注销")
+    for added in (1, 0):
+        changes = index.index_files(file)
+        assert (changes.added, changes.skipped) == (added, ["log.txt, line 3"])
 
 
 @on_both_databases
@@ -105,11 +115,11 @@ def test_lines_that_another_program_adds_first_are_not_added_twice(db, index, mo
     index.index_files(write("log.txt", "怎么退款"))
 
     def overtaken(*arguments):
-        monkeypatch.setattr(ingest, "read_on", read_on)
+        monkeypatch.setattr(ingest, "read_source", read_source)
         with dedup.Index(db) as other:
             assert other.index_files("log.txt").added == 1
-        return read_on(*arguments)
+        return read_source(*arguments)
 
-    monkeypatch.setattr(ingest, "read_on", overtaken)
+    monkeypatch.setattr(ingest, "read_source", overtaken)
     changes = index.index_files(write("log.txt", "怎么退款", "怎么开票"))
     assert changes == dedup.Changes(unchanged=2, records=2)

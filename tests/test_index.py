@@ -127,11 +127,13 @@ def test_an_open_index_sees_what_another_wrote(db, index):
 
 
 def test_a_missing_index_is_not_created_by_reading(index):
-    for call in (index.status, index.find_duplicates, lambda: index.query("问"), index.verdicts):
+    assert index.query("问") == index.get(1) == []
+    strict = dedup.Index(index._store.location, must_exist=True)
+    for call in (index.status, index.find_duplicates, lambda: strict.query("问"), index.verdicts):
         with pytest.raises(DatabaseError, match="no index"):
             call()
-    with pytest.raises(InputError, match=r"line 2 has 2,001"):
-        index.index_files(write("long.txt", "怎么退款", "问" * 2001))
+    with pytest.raises(InputError, match="no questions"):
+        index.index_files(write("empty.txt"))
     assert not Path("dedup.db").exists()
 
 

@@ -259,7 +259,7 @@ def test_the_only_text_column_is_chosen_and_said(caplog):
 @pytest.mark.parametrize(
     ("lines", "message"),
     [
-        ([f"{A},请联系客服", f"{D},在订单页"], f"Layout.columns.*\n.*{A}\n.*请联系客服"),
+        ([f"{A},{B}", f"{D},{C}吗"], f"Layout.columns.*\n.*{A}\n.*{B}"),
         (["序号,答案", "1,请联系客服"], "Layout.columns"),
         (["问题,标准问", f"{A},{B}"], "Layout.columns"),
         (["客户原话", A, D], "Layout.header"),

@@ -145,6 +145,6 @@ def test_with_a_token_only_its_holders_get_in():
 def test_it_does_not_start_unsafely_or_in_vain():
     assert "needs a token" in run("serve", "--host", "0.0.0.0", status=1).stderr
     assert "16 or more" in run("serve", "--token", "short", status=1).stderr
-    assert "no index" in run("serve", "--port", 0, status=1).stderr
+    assert "no index" in run("serve", "--port", 0, "--db", "slip.db", status=1).stderr
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert "another --port" in run("serve", "--port", taken.getsockname()[1], status=1).stderr

@@ -36,7 +36,8 @@ def main() -> None:
 def _tune() -> None:
     """Settings for a whole process, which a library has no right to change."""
     gc.set_threshold(100_000, 50, 100)  # or it would walk a large corpus again and again
-    sys.setswitchinterval(0.0002)  # the network's threads need the interpreter often, and briefly
+    # The network's threads need the interpreter often, and briefly. Windows waits in whole ms.
+    sys.setswitchinterval(0.001 if sys.platform == "win32" else 0.0002)
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")  # or idle threads spin for 0.1 s
 
 

@@ -35,7 +35,7 @@ for command in (index.index, index.remove, index.status, index.backup):
     app.command(rich_help_panel="Keep an index")(command)
 for finder in (search.query, search.find_duplicates, search.score):
     app.command(rich_help_panel="Find duplicates")(finder)
-for job in (faq.clean, faq.check, faq.conflicts, serve.serve):
+for job in (faq.clean, faq.check, faq.conflicts, faq.merge, serve.serve):
     app.command(rich_help_panel="Look after an FAQ")(job)
 app.add_typer(verdicts.app, name="verdict", rich_help_panel="Look after an FAQ")
 for task in (train.train, train.evaluate):
@@ -60,7 +60,8 @@ def _root(
 def run() -> None:
     console.set_up()
     try:
-        app(prog_name="dedup")
+        # Or on Windows, %PATH%, $x and ~ would be expanded inside questions and passwords.
+        app(prog_name="dedup", windows_expand_args=False)
     except DedupError as error:
         _fail(str(error))
     except MemoryError:

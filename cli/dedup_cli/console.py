@@ -1,5 +1,6 @@
 """Messages, progress bars, columns and JSON. Users' text is never markup or a control code."""
 
+import codecs
 import io
 import json
 import logging
@@ -30,7 +31,9 @@ _SPELLINGS = {
     r"Index\.status\(\)": "`dedup status`",
     r"Index\.verdicts\(\)": "`dedup verdict list`",
     r"Layout\.header": "--header or --no-header",
-    r"Layout\.(\w+)_column": r"--\1-column",
+    r"Index\.remove\(source='(.*?)'\)": r"`dedup remove --source \1`",
+    r"(clean|train)\(\)": r"`dedup \1`",
+    r"Layout\.(\w+)_columns?": r"--\1-column",
     r"Layout\.(\w+?)s?": r"--\1",
     "overwrite=True": "--force",
     "(db|dev|model|replace|source|teacher)=(?:True)?": r"--\1",
@@ -49,7 +52,19 @@ class _Messages(logging.Handler):
         tell(record.getMessage(), "yellow" if record.levelno > logging.INFO else "dim")
 
 
+@dataclass
+class _Settings:
+    language: dedup.Language = "en"
+    ascii_json: bool = False
+
+
+settings = _Settings()
+
+
 def set_up() -> None:
+    # PowerShell reads a pipe in the system's code page, such as cp936, whatever it is sent.
+    is_utf8 = codecs.lookup(sys.stdout.encoding or "utf-8").name == "utf-8"
+    settings.ascii_json = not sys.stdout.isatty() and (sys.platform == "win32" or not is_utf8)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             encoding = stream.encoding if stream.isatty() else "utf-8"
@@ -61,8 +76,13 @@ def set_up() -> None:
 
 def tell(message: str, style: str = "") -> None:
     """On standard error."""
-    message = for_commands(without_passwords(message))
+    message = for_commands(without_passwords(dedup.translate(message, settings.language)))
     err.print(Text("\n".join(map(visible, message.split("\n"))), style))
+
+
+def say(message: str) -> None:
+    """A result in words, on standard output."""
+    out.print(cell(for_commands(dedup.translate(message, settings.language))))
 
 
 def for_commands(message: str) -> str:
@@ -131,7 +151,7 @@ def progress_bar() -> Iterator[Progress]:
 
 def print_json(results: Iterable[Any]) -> None:
     for result in results:
-        line = json.dumps(dedup.as_json(result), ensure_ascii=False)
+        line = json.dumps(dedup.as_json(result), ensure_ascii=settings.ascii_json)
         print(_UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", line))
     sys.stdout.flush()  # so that a closed pipe shows here, where it is handled quietly
 
@@ -144,6 +164,8 @@ class Output:
     report: Path | None
     force: bool
     inputs: Sequence[str | None]
+    language: dedup.Language = "en"
+    threshold: float | None = None  # for the report to state
 
     def __post_init__(self) -> None:
         if self.report is not None:
@@ -151,7 +173,14 @@ class Output:
 
     def deliver(self, kind: type[T], results: list[T], show: Callable[[list[T]], None]) -> None:
         if self.report is not None:
-            dedup.write_report(self.report, kind, results, overwrite=self.force)
+            dedup.write_report(
+                self.report,
+                kind,
+                results,
+                threshold=self.threshold,
+                language=self.language,
+                overwrite=self.force,
+            )
             tell(f"Wrote {self.report}.")
         if self.as_json:
             print_json(results)
@@ -168,6 +197,6 @@ def open_index(db: str, model: str | None, device: dedup.Device) -> Iterator["de
     with (
         redirect_stdout(sys.stderr),  # Ray and the hub's libraries print among our results
         progress_bar() as progress,
-        dedup.Index(db, model=model, device=device, progress=progress) as index,
+        dedup.Index(db, model=model, device=device, must_exist=True, progress=progress) as index,
     ):
         yield index

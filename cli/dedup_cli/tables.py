@@ -11,9 +11,9 @@ from dedup_cli.console import cell, counted, out, print_table, visible
 
 Rows = list[Sequence[Text] | Text]
 
-_MATCH_HEADER = ("Score", "", "Question", "Differs", "Entry", "Answer", "Id", "Place")
+_MATCH_HEADER = ("Score", "", "Question", "Differs", "Entry", "Answer", "Scope", "Id", "Place")
 _ANSWER_WIDTH = 40
-_COLOURS = {"duplicate": "green", "review": "yellow", "new": "cyan"}
+_COLOURS = {"duplicate": "green", "review": "yellow", "new": "cyan", "skipped": "red"}
 
 _HEADER = ("", "Accuracy", "AUC", "Precision", "Recall", "hit@1", "hit@10")
 
@@ -35,7 +35,9 @@ def groups(results: list[Group]) -> None:
         shares = f"{group.share:.2%} of all, {group.cumulative_share:.2%} so far"
         rows += [Text(), Text(f"Group {number}: {counted(group.size, 'record')}, {shares}", "bold")]
         # Equal lines stand once, with their number.
-        copies = Counter(map(_wording, [group.keep, *group.duplicates]))
+        copies: Counter[object] = Counter()
+        for record in (group.keep, *group.duplicates):
+            copies[_wording(record)] += record.count or 1
         kept = cell(group.keep.text).append(_times(copies.pop(_wording(group.keep))))
         rows.append([Text(), Text("keep", "bold"), kept, Text(), *_details(group.keep)])
         for match in group.duplicates:
@@ -53,7 +55,10 @@ def checks(results: list[Check]) -> None:
     for check in results:
         place = " ".join(filter(None, [check.sheet, f"row {check.line}"]))
         verdict = Text(check.verdict, f"bold {_COLOURS[check.verdict]}")
-        rows += [Text(), Text.assemble(verdict, "  ", cell(check.query), "  ", cell(place, "dim"))]
+        rows += [
+            Text(),
+            Text.assemble(verdict, "  ", cell(check.query, width=200), "  ", cell(place, "dim")),
+        ]
         rows += [_match_row(match, check.query) for match in check.matches]
     print_table(_MATCH_HEADER, rows)
 
@@ -86,12 +91,14 @@ def verdicts(results: list[Verdict]) -> None:
 
 def _match_row(match: Match, other: str) -> list[Text]:
     mark, text = _mark(match.duplicate, match.verdict), _marked(match.text, other)
+    if match.contained:
+        mark = Text("holds it" if match.contained == "query" else "inside it", "green")
     return [Text(shown_score(match.score)), mark, text, cell(match.contrast), *_details(match)]
 
 
 def _details(record: Record) -> list[Text]:
     answer = cell(record.answer, width=_ANSWER_WIDTH)
-    return [cell(record.entry), answer, cell(record.id, "dim"), _place(record)]
+    return [cell(record.entry), answer, cell(record.scope), cell(record.id, "dim"), _place(record)]
 
 
 def _place(record: Record) -> Text:

@@ -11,7 +11,7 @@ from dedup.config import MATCHES, THRESHOLD, Progress, silent
 from dedup.entries import named_entry
 from dedup.files.labelled import LabelledPair, Phrasing
 from dedup.model.model import Matcher, Model
-from dedup.search import Candidate, Request, Retrieved, retrieve_and_rerank
+from dedup.search import Candidate, Ranked, Request, Retrieved, retrieve_and_rerank
 from dedup.verdicts import Key
 from dedup_indexer.ann import Neighbours
 from dedup_indexer.records import Record, Vectors
@@ -51,14 +51,15 @@ def search_entries(
     progress: Progress = silent,
 ) -> Retrieval:
     """As `query` searches an index of the corpus, except that no text finds itself."""
-    index = Neighbours.of(model.matcher.encode([phrasing.text for phrasing in corpus], progress))
+    stored = model.matcher.encode([phrasing.text for phrasing in corpus], progress)
+    index = Neighbours.of(stored)
     records = [Record(id, text, "", id, None, *entry) for id, (text, entry) in enumerate(corpus)]
 
     def retriever(keys: Sequence[Key], vectors: Vectors, depth: int) -> list[Retrieved]:
         cosines, places = (found.tolist() for found in index.nearest(vectors, depth + 1))
         rows = (
             [
-                Candidate(records[place].text, cosine, [records[place]])
+                Candidate(records[place].text, cosine, [records[place]], stored[place])
                 for cosine, place in zip(*row, strict=True)
                 if place >= 0 and records[place].text != key.normalised
             ]
@@ -67,15 +68,25 @@ def search_entries(
         return [Retrieved([], row[:depth]) for row in rows]
 
     keys, request = [Key(query.text, "") for query in queries], Request(MATCHES, THRESHOLD)
-    found = retrieve_and_rerank(model, retriever, keys, request, progress)
+    found = retrieve_and_rerank(model, retriever, keys, request)
     ranks, pairs = [], []
-    for query, scored in zip(queries, found, strict=True):
+    for query, ranked in zip(queries, found, strict=True):
+        scored = ranked.candidates
         by_score = sorted(scored, key=lambda each: -each[0])
-        reranked, nearest = ([c.records[0] for _, c in row] for row in (by_score, scored))
-        ranks.append((_rank(query, reranked), _rank(query, nearest)))
+        by_merit = sorted(scored, key=lambda each: -_merit(ranked, *each))
+        reranked, voted, nearest = (
+            [c.records[0] for _, c in row] for row in (by_score, by_merit, scored)
+        )
+        ranks.append((_rank(query, voted), _rank(query, nearest)))
+        progress("Searching", len(ranks), len(queries))
         best = {named_entry(match) == query.entry: match for match in reversed(reranked)}
         pairs += [LabelledPair(query.text, match.text, same) for same, match in best.items()]
     return Retrieval(np.array(ranks)[:, 0], np.array(ranks)[:, 1], pairs)
+
+
+def _merit(ranked: Ranked, score: float, candidate: Candidate) -> float:
+    """Duplicates come first."""
+    return 100 + score if score >= THRESHOLD else ranked.merit(score, candidate.records[0])
 
 
 def _rank(query: Phrasing, matches: list[Record]) -> float:

@@ -1,1 +1,1 @@
-"""An FAQ keeper's jobs: cleaning a file, finding conflicts and reviewing pairs."""
+"""An FAQ keeper's jobs: finding conflicts, reviewing, deciding and merging."""

@@ -16,7 +16,7 @@ ABANDONED_SECONDS = 2  # a run that nobody has asked about for so long gives way
 
 
 @dataclass(frozen=True)
-class Step:
+class Stage:
     name: str
     done: int
     total: int
@@ -36,7 +36,7 @@ class _Run:
     threshold: float
     started: float = field(default_factory=time.monotonic)
     asked: float = field(default_factory=time.monotonic)
-    step: Step = Step("Reading", 0, 1)
+    stage: Stage = Stage("Reading", 0, 1)
     cancelled: bool = False
     error: Exception | None = None
     ended: threading.Event = field(default_factory=threading.Event)
@@ -44,7 +44,7 @@ class _Run:
     def report(self, name: str, done: int, total: int) -> None:
         if self.cancelled:
             raise _CancelledError
-        self.step = Step(name, done, total)
+        self.stage = Stage(name, done, total)
 
 
 class Background(Generic[T]):
@@ -58,8 +58,8 @@ class Background(Generic[T]):
 
     def ask(
         self, threshold: float, now: Change, wait: float
-    ) -> tuple[Finished[T] | None, Step | None]:
-        """The latest result. If it is out of date, also the step that the next one is at."""
+    ) -> tuple[Finished[T] | None, Stage | None]:
+        """The latest result. If it is out of date, also the stage that the next one is at."""
         asked = time.monotonic()
         while True:
             with self._lock:
@@ -70,7 +70,7 @@ class Background(Generic[T]):
             # A run that has already taken so long is not worth waiting for.
             left = min(asked, run.started) + wait - time.monotonic()
             if left <= 0:
-                return latest, run.step if run.threshold == threshold else Step("Waiting", 0, 1)
+                return latest, run.stage if run.threshold == threshold else Stage("Waiting", 0, 1)
             run.ended.wait(min(left, ABANDONED_SECONDS / 2))
 
     def close(self) -> None:

@@ -1,104 +1,36 @@
-"""Groups, conflicts and the least certain pairs by page, found in a background thread."""
+"""Groups, conflicts, the least certain pairs and the log by page, found in a background thread."""
 
 import math
+import sys
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Generic, NamedTuple, Self, TypeVar
+from typing import Any, Self, TypeVar, get_args
 
-from dedup.config import PAGE, REVIEW_BAND, THRESHOLD, Progress, check_threshold
-from dedup.entries import share_entry
-from dedup.errors import InputError
-from dedup.faq.background import Background, Finished, Step
-from dedup.faq.conflicts import find_conflicts
-from dedup.grouping.groups import Grouping, UniqueTexts, group_index, rank_groups
-from dedup.model.model import Model
-from dedup.results import Conflict, Group, RecordPair, ReviewKind
+from dedup.checking import nearest_entries
+from dedup.config import PAGE, REVIEW_BAND, THRESHOLD, Progress, check_threshold, silent
+from dedup.entries import Entry, entry_of
+from dedup.errors import InputError, StaleError
+from dedup.faq.background import Background, Finished, Stage
+from dedup.faq.findings import Findings, find_conflicting, find_groups, find_topics
+from dedup.faq.history import History, Saved
+from dedup.faq.log import Topic, dismissed
+from dedup.faq.paging import Page, page_of
+from dedup.faq.teaching import Teacher
+from dedup.faq.workspace import Workspace
+from dedup.results import Asked, Conflict, Group, RecordPair, ReviewKind
 from dedup.store import Store, View
 from dedup.text import check_unicode, is_blank, normalise
-from dedup.verdicts import Key, Verdicts
+from dedup.verdicts import Verdicts
+from dedup_indexer.reader import Change
 
 T = TypeVar("T")
 
 
 WAIT_SECONDS = 0.5  # for a small index, so that its pages are always up to date
 EXAMPLES = 3
-
-
-class KeyedPair(NamedTuple):
-    pair: RecordPair
-    keys: tuple[Key, Key]  # by which verdicts know its texts
-
-
-class Findings(NamedTuple, Generic[T]):
-    items: list[T]
-    contents: list[str]  # of each item, normalised, for the filter
-    pairs: list[KeyedPair]  # least certain first
-
-
-def find_groups(view: View, threshold: float, progress: Progress) -> Findings[Group]:
-    unique, found = group_index(view, threshold, "frequent", progress)
-    key_of = {
-        unique.records[place].text: key
-        for key, places in zip(unique.keys, unique.places, strict=True)
-        for place in places
-    }
-    groups = rank_groups(unique, found.members, threshold)
-    contents = [
-        "\n".join({key_of[r.text].normalised for r in (g.keep, *g.duplicates)}) for g in groups
-    ]
-    pairs = [
-        KeyedPair(pair, (key_of[pair.a.text], key_of[pair.b.text]))
-        for pair in _joined_or_missed(unique, found, view.model, progress)
-        if pair.score >= threshold - REVIEW_BAND
-    ]
-    return Findings(groups, contents, _to_judge(pairs, threshold))
-
-
-def find_conflicting(view: View, threshold: float, progress: Progress) -> Findings[Conflict]:
-    key_of, has_entries = view.verdicts.key_of, any(view.reader.entry_records())
-    found = find_conflicts(view, threshold, progress) if has_entries else []
-    pairs = [[KeyedPair(p, (key_of(p.a.text), key_of(p.b.text))) for p in c.pairs] for c in found]
-    contents = [
-        "\n".join(
-            [*map(normalise, conflict.entries), *(key.normalised for p in own for key in p.keys)]
-        )
-        for conflict, own in zip(found, pairs, strict=True)
-    ]
-    to_judge = _to_judge([pair for own in pairs for pair in own], threshold)
-    return Findings(found, contents, to_judge)
-
-
-def _joined_or_missed(
-    unique: UniqueTexts, found: Grouping, model: Model, progress: Progress
-) -> Iterator[RecordPair]:
-    records, places = unique.records, unique.places
-    for head, members in found.members.items():
-        for member in members:
-            yield RecordPair(records[head], records[member.place], member.score)
-    a, b = ([unique.keys[pair[side]].normalised for pair in found.near_misses] for side in (0, 1))
-    for (x, y), score in zip(found.near_misses, model.scores(a, b, progress).tolist(), strict=True):
-        yield RecordPair(records[places[x][0]], records[places[y][0]], score)
-
-
-def _to_judge(pairs: list[KeyedPair], threshold: float) -> list[KeyedPair]:
-    """Each pair of texts once, unless they are equal or belong to one entry."""
-    distinct = {
-        frozenset(keys): KeyedPair(pair, keys)
-        for pair, keys in reversed(pairs)
-        if keys[0] != keys[1] and not share_entry(pair.a, pair.b)
-    }
-    return sorted(distinct.values(), key=lambda p: (abs(p.pair.score - threshold), p.keys))
-
-
-@dataclass(frozen=True)
-class Page(Generic[T]):
-    """While `progress` is set, the items are from before the latest changes, or missing."""
-
-    items: list[T]
-    total: int
-    progress: Step | None = None
+WORDINGS = 5  # of a topic of the log, beside its most frequent
 
 
 @dataclass(frozen=True)
@@ -112,9 +44,15 @@ class Review:
     """Any call starts a search in the background if the index has changed. Safe across threads."""
 
     def __init__(self, store: Store) -> None:
+        self.history, self.workspace, self.teacher = (
+            History(store),
+            Workspace(store),
+            Teacher(store),
+        )
         self._store = store
-        self._groups = Background(partial(_find, store, find_groups))
-        self._conflicts = Background(partial(_find, store, find_conflicting))
+        self._groups = Background(partial(_find, store, find_groups, _index_state))
+        self._conflicts = Background(partial(_find, store, find_conflicting, _index_state))
+        self._topics = Background(partial(_find, store, find_topics, _log_state))
 
     def __enter__(self) -> Self:
         return self
@@ -123,8 +61,8 @@ class Review:
         self.close()
 
     def close(self) -> None:
-        self._groups.close()
-        self._conflicts.close()
+        for running in (self._groups, self._conflicts, self._topics, self.teacher):
+            running.close()
 
     def groups(
         self,
@@ -137,10 +75,14 @@ class Review:
         wait: float = WAIT_SECONDS,
     ) -> Page[Group]:
         """Largest first. Each lists at most `members` duplicates, other texts before copies."""
-        found, verdicts, step = self._latest(self._groups, threshold, wait)
-        page = _page(_containing(contains, found.items, found.contents), offset, limit, step)
-        groups = [_without_rejected(group, verdicts) if step else group for group in page.items]
-        return replace(page, items=[_shortened(g, members) for g in groups if g.duplicates])
+
+        def show(found: Findings[Group], view: View, stage: Stage | None) -> Page[Group]:
+            items = _containing(contains, found.items, found.contents)
+            page = page_of(items, offset, limit, stage, view.decisions.version)
+            groups = [_without_rejected(g, view.verdicts) if stage else g for g in page.items]
+            return replace(page, items=[_shortened(g, members) for g in groups if g.duplicates])
+
+        return self._latest(self._groups, threshold, wait, show)
 
     def conflicts(
         self,
@@ -151,8 +93,12 @@ class Review:
         limit: int = PAGE,
         wait: float = WAIT_SECONDS,
     ) -> Page[Conflict]:
-        found, _, step = self._latest(self._conflicts, threshold, wait)
-        return _page(_containing(contains, found.items, found.contents), offset, limit, step)
+        def show(found: Findings[Conflict], view: View, stage: Stage | None) -> Page[Conflict]:
+            items = _containing(contains, found.items, found.contents)
+            items = [each for each in items if not stage or _is_unresolved(each, view)]
+            return page_of(items, offset, limit, stage, view.decisions.version)
+
+        return self._latest(self._conflicts, threshold, wait, show)
 
     def queue(
         self,
@@ -161,51 +107,132 @@ class Review:
         *,
         contains: str = "",
         least: float = 0,
+        unsure: bool = False,
         offset: int = 0,
         limit: int = PAGE,
         wait: float = WAIT_SECONDS,
     ) -> Page[RecordPair]:
-        """Pairs that have no verdict and score at least `least`, nearest to the threshold first."""
-        if kind == "groups":
-            (_, _, pairs), verdicts, step = self._latest(self._groups, threshold, wait)
-        else:
-            (_, _, pairs), verdicts, step = self._latest(self._conflicts, threshold, wait)
-        open_ = [p for p in pairs if p.pair.score >= least and not verdicts.between(*p.keys)]
-        contents = ["\n".join(key.normalised for key in p.keys) for p in open_] if contains else []
-        return _page(_containing(contains, [p.pair for p in open_], contents), offset, limit, step)
+        """Pairs that have no verdict and score at least `least`, nearest to the threshold first.
+
+        Those that were marked unsure are listed only with `unsure`, and then no others are.
+        """
+        if kind not in get_args(ReviewKind):
+            raise InputError(f"The kind of a queue is groups or conflicts, not {kind!r}.")
+
+        def show(found: Findings[Any], view: View, stage: Stage | None) -> Page[RecordPair]:
+            verdicts, marks = (
+                view.verdicts,
+                (d for d in view.decisions.stored if d.kind == "unsure"),
+            )
+            doubted = {frozenset(map(verdicts.key_of, (d.a, d.b or ""))) for d in marks}
+            pairs = [
+                p for p in found.pairs if p.pair.score >= least and not verdicts.between(*p.keys)
+            ]
+            pairs = [p for p in pairs if (frozenset(p.keys) in doubted) == unsure]
+            contents = (
+                ["\n".join(key.normalised for key in p.keys) for p in pairs] if contains else []
+            )
+            items = _containing(contains, [p.pair for p in pairs], contents)
+            return page_of(items, offset, limit, stage, view.decisions.version)
+
+        return self._latest(
+            self._groups if kind == "groups" else self._conflicts, threshold, wait, show
+        )
+
+    def accept(self, count: int, *, seen: str | None = None, **queue: Any) -> Saved:
+        """Mark a whole `queue` as the same, in one step, if it still has `count` pairs."""
+        pairs = self.queue(**queue, limit=sys.maxsize).items
+        if len(pairs) != count:
+            raise StaleError("The list has changed since it was shown, so nothing was accepted.")
+        return self.history.judge(((p.a.text, p.b.text) for p in pairs), "same", seen=seen)
 
     def histogram(self, threshold: float = THRESHOLD, *, wait: float = WAIT_SECONDS) -> Page[Bin]:
         """Each unique text's score against the one that it joins, or nearly joins."""
-        found, _, step = self._latest(self._groups, threshold, wait)
-        bins = defaultdict(list)
-        for pair, _ in found.pairs:
-            bins[min(_hundredths(pair.score), 99)].append(pair)
-        scores = range(max(0, _hundredths(threshold - REVIEW_BAND)), 100) if bins else range(0)
-        items = [Bin(n / 100, len(bins[n]), bins[n][:EXAMPLES]) for n in scores]
-        return Page(items, len(items), step)
+
+        def show(found: Findings[Group], view: View, stage: Stage | None) -> Page[Bin]:
+            bins = defaultdict(list)
+            for pair, _ in found.pairs:
+                bins[min(_hundredths(pair.score), 99)].append(pair)
+            scores = range(max(0, _hundredths(threshold - REVIEW_BAND)), 100) if bins else range(0)
+            return Page(
+                [Bin(n / 100, len(bins[n]), bins[n][:EXAMPLES]) for n in scores], len(scores), stage
+            )
+
+        return self._latest(self._groups, threshold, wait, show)
+
+    def log(
+        self,
+        threshold: float = THRESHOLD,
+        *,
+        contains: str = "",
+        offset: int = 0,
+        limit: int = PAGE,
+        wait: float = WAIT_SECONDS,
+    ) -> Page[Asked]:
+        """The log's questions, most asked first, that are neither in the FAQ nor dismissed."""
+
+        def show(found: Findings[Topic], view: View, stage: Stage | None) -> Page[Asked]:
+            settled = dismissed(view.decisions.stored, view.verdicts)
+            settled |= {normalised for normalised, _ in view.entry_records()}
+            topics = _containing(contains, found.items, found.contents)
+            open_ = [topic for topic in topics if topic.row.normalised not in settled]
+            page = page_of(open_, offset, limit, stage, view.decisions.version)
+            checks = nearest_entries(view, [topic.row for topic in page.items], threshold, silent)
+            items = [
+                Asked(row.text, times, others[:WORDINGS], check.verdict, check.matches, row.scope)
+                for (row, times, others), check in zip(page.items, checks, strict=True)
+            ]
+            return Page(items, page.total, stage, page.version)
+
+        return self._latest(self._topics, threshold, wait, show, _log_state)
 
     def _latest(
-        self, background: Background[Findings[T]], threshold: float, wait: float
-    ) -> tuple[Findings[T], Verdicts, Step | None]:
+        self,
+        background: Background[Findings[Any]],
+        threshold: float,
+        wait: float,
+        show: Callable[[Findings[Any], View, Stage | None], T],
+        state: Callable[[View], Change] | None = None,
+    ) -> T:
         check_threshold(threshold)
-        now = self._store.read(lambda view: view.reader.last_change())
-        latest, step = background.ask(threshold, now, wait)
+        state = state or _index_state
+        latest, stage = background.ask(threshold, self._store.read(state), wait)
 
-        def shown(view: View) -> tuple[Findings[T], Verdicts, Step | None]:
+        def shown(view: View) -> T:
+            # A write may have come between, and the page's version must not vouch for old items.
+            now = stage or (
+                Stage("Reading", 0, 1) if latest and latest.change != state(view) else None
+            )
             # Old findings may be shown meanwhile, but never a text that was removed.
-            if latest is None or (step and len(view.reader.texts_removed_after(latest.change))):
-                return Findings([], [], []), view.verdicts, step
-            return latest.result, view.verdicts, step
+            if (
+                latest is None
+                or (now and state is _log_state)
+                or (now and len(view.reader.texts_removed_after(latest.change)))
+            ):
+                return show(Findings([], [], []), view, now)
+            return show(latest.result, view, now)
 
         return self._store.read(shown)
 
 
+def _index_state(view: View) -> Change:
+    return view.change
+
+
+def _log_state(view: View) -> Change:
+    """The log's topics depend only on its file and the model."""
+    upload = view.reader.uploads().get("log")
+    return Change(0, f"{upload and upload.token} {view.model.hash}")
+
+
 def _find(
-    store: Store, find: Callable[[View, float, Progress], T], threshold: float, progress: Progress
+    store: Store,
+    find: Callable[[View, float, Progress], T],
+    state: Callable[[View], Change],
+    threshold: float,
+    progress: Progress,
 ) -> Finished[T]:
-    return store.read(
-        lambda view: Finished(view.reader.last_change(), find(view, threshold, progress))
-    )
+    return store.read(lambda view: Finished(state(view), find(view, threshold, progress)))
 
 
 def _containing(text: str, items: list[T], contents: Sequence[str]) -> list[T]:
@@ -216,14 +243,24 @@ def _containing(text: str, items: list[T], contents: Sequence[str]) -> list[T]:
     return [item for item, content in zip(items, contents, strict=True) if wanted in content]
 
 
-def _page(items: list[T], offset: int, limit: int, step: Step | None) -> Page[T]:
-    if offset < 0 or limit < 0:
-        raise InputError("The offset and the limit cannot be negative.")
-    return Page(items[offset : offset + limit], len(items), step)
+def _is_unresolved(conflict: Conflict, view: View) -> bool:
+    """For a conflict that was found before the latest decisions."""
+    entries = (
+        Entry(*each, conflict.scope)
+        for each in zip(conflict.entries, conflict.answers, strict=True)
+    )
+    return not view.amendments.are_both_right(*entries) and any(
+        all(
+            entry_of(view.amendments.apply(r) or replace(r, entry="")) == entry_of(r)
+            for r in (pair.a, pair.b)
+        )
+        and (view.verdicts.on(pair.a.text, pair.b.text) or pair).verdict != "different"
+        for pair in conflict.pairs
+    )
 
 
 def _without_rejected(group: Group, verdicts: Verdicts) -> Group:
-    rejected = set(verdicts.partners(verdicts.key_of(group.keep.text), "different"))
+    rejected = set(verdicts.kept_apart(verdicts.key_of(group.keep.text)))
     if not rejected:
         return group
     staying = [match for match in group.duplicates if verdicts.key_of(match.text) not in rejected]

@@ -1,4 +1,7 @@
-"""Text as lines, CSV or TSV. The delimiter is the one that gives a header or even rows."""
+"""Text as lines, as lines labelled 问： and 答：, or as CSV.
+
+The delimiter is the one that gives a header or even rows.
+"""
 
 import csv
 import io
@@ -12,26 +15,61 @@ from dedup.files import column_names
 from dedup.files.table import Grid, Line
 from dedup.text import is_blank
 
-_NO_DELIMITER = "\0"
+LINE_BREAK = re.compile("\r\n|\r|\n")
+NO_DELIMITER = "\0"
 _SAMPLE_ROWS = 200
 
 csv.field_size_limit(max(csv.field_size_limit(), 1 << 24))
 
 _FORMULA = re.compile(r"'*[-=+@\t\r]")
+_LABEL = r"\s*(?:\d+[.、)]\s*)?(?:(?:{0})\s*\d*\s*[:：]|【(?:{0})\d*】[:：]?)"
+_ASKED = re.compile(_LABEL.format("问题?|問題?|提问|Q|Question"), re.IGNORECASE)
+_ANSWERED = re.compile(_LABEL.format("答案?|回答|解答|A|Answer"), re.IGNORECASE)
+_ANSWERED_IN_LINE = re.compile(r"(?:答案?|(?<![A-Za-z])A)[:：]")
 _SIGNED_NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?")
 
 
 def numbered_lines(text: str) -> list[tuple[int, str]]:
     """Not `splitlines`, which also breaks at characters that editors do not count."""
-    lines = enumerate(re.split("\r\n|\r|\n", text), 1)
+    lines = enumerate(LINE_BREAK.split(text), 1)
     return [(number, line) for number, line in lines if not is_blank(line)]
 
 
-def is_tabbed(text: str) -> bool:
-    """Whether a text file is really a table, as Excel's "Unicode text" is."""
+def read_labelled_lines(text: str) -> Grid | None:
+    """Questions after 问： and answers after 答：, or None for other text. Titles may come first."""
+    if not any(_ASKED.match(line) for _, line in numbered_lines(text[:5000])[:5]):
+        return None
+    rows: list[tuple[int, list[str], list[str]]] = []  # the first line, and those of both parts
+    last_lines = {}
+    for number, line in numbered_lines(text):
+        if label := _ASKED.match(line):
+            question, *answer = _ANSWERED_IN_LINE.split(line[label.end() :], 1)
+            rows.append((number, [question], answer))
+        elif rows and (label := _ANSWERED.match(line)):
+            rows[-1][2].append(line[label.end() :])
+        elif rows:
+            (rows[-1][2] or rows[-1][1]).append(line)
+        last_lines[len(rows)] = number
+    if sum(bool(answer) for *_, answer in rows) < len(rows) / 2:
+        return None
+    lines = [
+        Line(first, ["\n".join(part).strip() for part in parts], extra_lines=last_lines[n] - first)
+        for n, (first, *parts) in enumerate(rows, 1)
+    ]
+    return Grid(lines, keys=["问题", "答案"])
+
+
+def is_table(text: str) -> bool:
+    """Whether a text file is really a table: by its header, or by its tabs."""
+    first = numbered_lines(text[:1000])[:1]
+    if any(sum(map(column_names.is_column_name, re.split("[,;|]", n))) > 1 for _, n in first):
+        return True
     rows = _sample(text, "\t")
     parted = sum(sum(not is_blank(cell) for cell in row) > 1 for row in rows)
-    return len(rows) > 1 and parted > len(rows) / 2 and _is_table(rows, ())
+    asked = sum(len(row) == 2 and column_names.asks(row[:1]) for row in rows)
+    # Lines that only continue an answer make the rows uneven.
+    is_faq = asked > max(1, sum(column_names.asks(row[:1]) for row in rows) * 0.8)
+    return is_faq or (len(rows) > 1 and parted > len(rows) / 2 and _is_table(rows, ()))
 
 
 def read_delimited(text: str, file: str, wanted: Sequence[str], tabs: bool) -> Grid:
@@ -40,13 +78,13 @@ def read_delimited(text: str, file: str, wanted: Sequence[str], tabs: bool) -> G
     if declared := re.match(r"sep=(.)(?=\r|\n)", text):
         delimiter, text = declared[1], text[declared.end() :]
     else:
-        delimiter = _find_delimiter(text, wanted, "\t" if tabs else "\t;,")
+        delimiter = _find_delimiter(text, wanted, "\t" if tabs else "\t;,|")
     if delimiter is None and tabs:
-        delimiter = "\t" if "\t" in text else _find_delimiter(text, wanted, ";,")
-    lines = _split(text, delimiter or _NO_DELIMITER, file, tabs or delimiter == "\t")
-    if "'" in text:
-        lines = [Line(n, list(map(unguard, cells))) for n, cells, _ in lines]
-    return Grid(lines, delimiter=delimiter)
+        delimiter = "\t" if "\t" in text else _find_delimiter(text, wanted, ";,|")
+    if delimiter is None and "\t" in text and is_table(text):
+        delimiter = "\t"
+    lines = _split(text, delimiter or NO_DELIMITER, file, tabs or delimiter == "\t")
+    return Grid(lines, delimiter=delimiter or "")
 
 
 def _find_delimiter(text: str, wanted: Sequence[str], candidates: str) -> str | None:
@@ -89,7 +127,7 @@ def _sample(text: str, delimiter: str) -> list[list[str]]:
 def _split(text: str, delimiter: str, file: str, quotes_are_rare: bool) -> list[Line]:
     """Quotes count only when all of them are in order. A stray one would swallow rows."""
     plain = [Line(number, line.split(delimiter)) for number, line in numbered_lines(text)]
-    plain = [line for line in plain if line.filled()]
+    plain = [line for line in plain if not line.is_empty()]
     if '"' not in text:
         return plain
     uniform = len({len(line.values) for line in plain}) == 1
@@ -103,7 +141,7 @@ def _split(text: str, delimiter: str, file: str, quotes_are_rare: bool) -> list[
     try:
         for cells in reader:
             if not is_blank("".join(cells)):
-                quoted.append(Line(start, cells))
+                quoted.append(Line(start, cells, extra_lines=reader.line_num - start))
             start = reader.line_num + 1
     except csv.Error as error:
         if uniform or quotes_are_rare:

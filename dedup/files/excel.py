@@ -17,11 +17,12 @@ import xlsxwriter
 
 from dedup.errors import InputError
 from dedup.files.limits import check_size
+from dedup.files.references import LAST_ROW
 from dedup.files.table import Grid, Line, Sheet, as_text
 
 LEAST_MEMORY, MEMORY_PER_BYTE = 1 << 30, 10  # what unpacking may take, by the unpacked size
 
-_EXCEL_ROWS, _EXCEL_CELL = 1_048_576, 32_767
+CELL_LENGTH = 32_767
 
 
 def read_workbook(data: bytes, file: str) -> list[Grid]:
@@ -45,7 +46,7 @@ def read_workbook(data: bytes, file: str) -> list[Grid]:
 
 def _lines(rows: dict[int, list[Any]], ranges: list[Any]) -> list[Line]:
     """A merged cell counts in each of its rows, but only in its first column."""
-    used = [number for number, row in rows.items() if Line(number, row).filled()]
+    used = [number for number, row in rows.items() if not Line(number, row).is_empty()]
     merged = defaultdict(set)
     for (top, column), (bottom, _) in ranges:
         for number in used[bisect_right(used, top) : bisect_right(used, bottom)]:
@@ -68,8 +69,8 @@ def write_workbook(path: Path, sheets: Sequence[Sheet]) -> None:
         }
         for sheet in sheets:
             rows = sheet.all_rows()
-            if len(rows) > _EXCEL_ROWS:
-                raise InputError(f"Excel holds {_EXCEL_ROWS:,} rows at most. Write a .csv file.")
+            if len(rows) > LAST_ROW:
+                raise InputError(f"Excel holds {LAST_ROW:,} rows at most. Write a .csv file.")
             try:
                 page = book.add_worksheet(sheet.name)
             except xlsxwriter.exceptions.XlsxInputError:  # a name that only other formats allow
@@ -98,8 +99,8 @@ def _write_cell(page: Any, row: int, column: int, value: Any, dates: dict[type, 
         page.write_number(row, column, value)
     elif type(value) in dates:
         page.write_datetime(row, column, value, dates[type(value)])
-    elif len(text := as_text(value).encode(errors="backslashreplace").decode()) > _EXCEL_CELL:
-        raise InputError(f"Excel holds {_EXCEL_CELL:,} characters in a cell. Write a .csv file.")
+    elif len(text := as_text(value).encode(errors="backslashreplace").decode()) > CELL_LENGTH:
+        raise InputError(f"Excel holds {CELL_LENGTH:,} characters in a cell. Write a .csv file.")
     elif text.startswith("<r>"):  # which xlsxwriter would take for its own markup
         page.write_rich_string(row, column, text[:1], text[1:2], text[2:])
     elif text:

@@ -13,7 +13,7 @@ from dedup.files.detect import read_tables
 from dedup.files.formats import File
 from dedup.files.layout import AUTOMATIC, Layout
 from dedup.files.limits import STANDARD_INPUT
-from dedup.files.questions import questions_in
+from dedup.files.questions import question_sheets, questions_in
 from dedup.files.table import Line, Table
 from dedup.text import accept
 from dedup_indexer.records import Record, Row
@@ -72,15 +72,16 @@ class Examples:
 def read_examples(files: Iterable[File], layout: Layout) -> Examples:
     examples = Examples()
     for file in files:
-        tables, _ = read_tables(file, layout)
+        tables = read_tables(file, layout)
         if file != STANDARD_INPUT and _are_lines_of_pairs(tables[0]):
-            tables, _ = read_tables(file, layout, needs_columns=True)
+            tables = read_tables(file, layout, needs_columns=True)
         for table in tables:
             if _holds_pairs(table, layout):
                 for pair, a, b in labelled_pairs(table, layout):
                     examples.add_pair(pair, a, b)
                 continue
-            rows = questions_in([table], _with_entry_column(table, layout))
+            sheets = question_sheets([replace(table, layout=_with_entry_column(table, layout))])
+            rows = questions_in(sheets, skip_long=False).rows
             examples.add_questions((row.normalised, row) for row in rows)
     return examples
 
@@ -140,7 +141,7 @@ class _Columns(NamedTuple):
 def read_pairs(file: File, layout: Layout = AUTOMATIC) -> list[tuple[str, str]]:
     """As the file has them."""
     pairs = []
-    for table in read_tables(file, layout, needs_columns=True)[0]:
+    for table in read_tables(file, layout, needs_columns=True):
         columns = _announce(table, layout, labelled=False)
         for row in table.rows:
             _accept(table, columns, row)

@@ -1,5 +1,6 @@
 """Reads a file's bytes, and refuses early what is far beyond any real file of questions."""
 
+import io
 import re
 import sys
 from os import PathLike
@@ -23,7 +24,9 @@ MAX_DEPTH = 50
 _JSON_START = re.compile(rb'[\s\0\xef\xbb\xbf\xfe\xff]*(\[[\s\0]*){0,2}(\{[\s\0]*)?"')
 
 
-def read_bytes(file: str | PathLike[str], name: str) -> bytes:
+def read_bytes(file: str | PathLike[str] | bytes, name: str) -> bytes:
+    if isinstance(file, bytes):
+        return _read(io.BytesIO(file), name)
     try:
         if file == STANDARD_INPUT:
             return _read(sys.stdin.buffer, name)

@@ -8,6 +8,7 @@ import io
 import pickle
 import sys
 from contextlib import suppress
+from decimal import Decimal
 from typing import Any
 
 from python_calamine import (
@@ -45,7 +46,15 @@ def _cells(book: CalamineWorkbook, name: str) -> tuple[dict[int, list[Any]], lis
     except MergedCellsNotSupported:  # in ods, where they read as a heading over blank cells
         sheet, ranges = book.get_sheet_by_name(name, load_merged_cells=False), []
     rows = enumerate(sheet.to_python(skip_empty_area=False))
-    return {number: row for number, row in rows if row.count("") < len(row)}, ranges
+    used = ((number, row) for number, row in rows if row.count("") < len(row))
+    return {number: list(map(_as_shown, row)) for number, row in used}, ranges
+
+
+def _as_shown(value: Any) -> Any:
+    """A workbook stores 1001 as 1001.0, and Excel shows 15 digits of any number."""
+    if type(value) is float and value.is_integer():
+        return int(value) if abs(value) < 1e15 else int(Decimal(f"{value:.15g}"))
+    return value
 
 
 if __name__ == "__main__":

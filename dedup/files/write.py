@@ -1,15 +1,15 @@
 """Tables as files that open properly in a spreadsheet, and appear whole or not at all."""
 
 import csv
-import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from dedup.errors import InputError, needs_extra
+from dedup.errors import InputError
 from dedup.files.atomic import atomic_write, check_place
 from dedup.files.delimited import guard
 from dedup.files.formats import File
+from dedup.files.objects import dumps
 from dedup.files.table import ABSENT, Sheet, as_text
 
 
@@ -17,16 +17,22 @@ def check_output(
     path: File, *, overwrite: bool = False, inputs: Iterable[File] = (), endings: Sequence[str] = ()
 ) -> None:
     """Raise now if `path` could not be written after the work."""
-    path, endings = Path(path), endings or list(_WRITERS)
+    path, endings = Path(path), endings or ENDINGS
     if path.suffix.lower() not in endings:
         raise InputError(f"Cannot write {path}. End its name with one of {', '.join(endings)}.")
     check_place(path, overwrite, inputs)
 
 
-def write_tables(files: Mapping[Path, Sequence[Sheet]]) -> None:
-    with atomic_write(list(files)) as partials:
-        for partial, (path, sheets) in zip(partials, files.items(), strict=True):
-            _WRITERS[path.suffix.lower()](partial, sheets)
+def table_writer(path: Path, sheets: Sequence[Sheet]) -> Callable[[Path], object]:
+    """Writes to any path, in the format that the ending of `path` names."""
+    return lambda partial: _WRITERS[path.suffix.lower()](partial, sheets)
+
+
+def write_files(writers: Mapping[Path, Callable[[Path], object]]) -> None:
+    """All of them, or none."""
+    with atomic_write(list(writers)) as partials:
+        for partial, write in zip(partials, writers.values(), strict=True):
+            write(partial)
 
 
 def write_objects(path: Path, objects: Iterable[Any]) -> None:
@@ -79,7 +85,7 @@ def _keys(sheet: Sheet) -> list[str]:
 
 
 def _dump(path: Path, objects: Iterable[Any], as_array: bool) -> None:
-    lines = (json.dumps(each, ensure_ascii=False, default=str) for each in objects)
+    lines = map(dumps, objects)
     with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
         if as_array:
             file.write("[\n" + ",\n".join(lines) + "\n]\n")
@@ -88,16 +94,13 @@ def _dump(path: Path, objects: Iterable[Any], as_array: bool) -> None:
 
 
 def _write_parquet(path: Path, sheets: Sequence[Sheet]) -> None:
-    with needs_extra("parquet"):
-        import pyarrow.parquet
+    from dedup.files.parquet import write_parquet
+
     sheet, columns = _single(sheets), {}
     for i, key in enumerate(_keys(sheet)):
-        values = [row[i] if i < len(row) and row[i] is not ABSENT else None for row in sheet.rows]
-        try:
-            columns[key] = pyarrow.array(values)
-        except pyarrow.ArrowException:  # a spreadsheet's column may mix types
-            columns[key] = pyarrow.array(list(map(as_text, values)))
-    pyarrow.parquet.write_table(pyarrow.table(columns), path)
+        cells = (row[i] if i < len(row) else None for row in sheet.rows)
+        columns[key] = [None if value is ABSENT else value for value in cells]
+    write_parquet(path, columns)
 
 
 def _write_workbook(path: Path, sheets: Sequence[Sheet]) -> None:
@@ -115,3 +118,4 @@ _WRITERS: dict[str, Callable[[Path, Sequence[Sheet]], None]] = {
     ".txt": _write_lines,
     ".parquet": _write_parquet,
 }
+ENDINGS = list(_WRITERS)

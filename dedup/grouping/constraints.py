@@ -30,7 +30,7 @@ class Constraints:
         self._cannot_links = np.array(pairs, np.int64).reshape(-1, 2)
 
     def cannot_link(self, texts: Ids, candidates: Ids, leader_of: Ids) -> NDArray[np.bool_]:
-        """Which candidates each of these consecutive texts may not join. A chosen one joins none."""
+        """Which candidates these consecutive texts may not join. A chosen one joins none."""
         ends = np.searchsorted(self._cannot_links[:, 0], [texts[0], texts[-1] + 1])
         later, earlier = self._cannot_links[slice(*ends)].T
         rows, forbidden = later - texts[0], np.zeros(candidates.shape, bool)

@@ -1,213 +1,217 @@
-"""From records to groups: unique texts in priority order, clustered by `leader`, then ranked."""
+"""From records to groups: each scope's unique texts in priority order, clustered, then ranked."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from dedup.config import (
-    REVIEW_BAND,
-    THRESHOLD,
-    Keep,
-    Progress,
-    check_keep,
-    check_texts,
-    check_threshold,
-    silent,
-)
-from dedup.devices import Device
+from dedup.config import REVIEW_BAND, Keep, Progress, silent
 from dedup.distributed.workers import HERE, Workers
 from dedup.entries import share_entry
 from dedup.grouping.leader import Ordering, choose_leaders
-from dedup.model.loading import ModelName, load_model
 from dedup.model.model import Model
 from dedup.results import Decision, Group, Match
 from dedup.store import View
-from dedup.text import accept_list
 from dedup.verdicts import Key, Verdicts
 from dedup_indexer.ann import Fetch
 from dedup_indexer.records import Record, Row
 
 
 @dataclass(frozen=True)
-class UniqueTexts:
-    """Records by normalised text, earliest first. A verdict may set one raw text apart."""
+class Corpus:
+    """What grouping needs of each record. A record's place is its number, earliest first."""
 
-    records: Sequence[Record]
-    keys: list[Key]
-    places: list[list[int]]  # of each text's records
-    vectors: Fetch  # of the texts with the given numbers
+    raw: Sequence[str]
+    keys: Sequence[Key]
+    scopes: Sequence[str | None]
+    counts: Sequence[int]  # how often it was asked
+    vectors: Fetch  # by place
+    records: Callable[[Sequence[int]], list[Record]]  # by place; few are ever needed whole
 
     @classmethod
-    def of_index(cls, view: View) -> "UniqueTexts":
-        """The vectors stay in the database, so they can be had only while the view is open."""
-        records: list[Record] = []
-        text_ids = []
-        places: dict[Key, list[int]] = {}
-        key_of = view.verdicts.key
-        for text_id, normalised, record in view.reader.all_records():
-            places.setdefault(key_of(record.text, normalised), []).append(len(records))
-            records.append(record)
-            text_ids.append(text_id)
-        ids = np.array(text_ids, np.int64)[[own[0] for own in places.values()]]
-        return cls(
-            records, list(places), list(places.values()), lambda n: view.reader.vectors(ids[n])
-        )
+    def of_index(cls, view: View) -> "Corpus":
+        """Its vectors and records can be had only while the view is open."""
+        deleted: set[int] = set()
+        if any(each.kind == "amend" for each in view.decisions.stored):
+            filed = [each for _, each in view.reader.entry_records()]
+            deleted = {each.id for each in filed} - {each.id for each in view.amended(filed)}
+        raw, keys, scopes, counts, numbers = [], [], [], [], [np.empty((0, 2), np.int64)]
+        key_of, names = view.verdicts.key, dict[str | None, str | None]()
+        for block in view.reader.all_texts():
+            rows = [row for row in block if row[0] not in deleted]
+            numbers.append(np.array([row[:2] for row in rows], np.int64).reshape(-1, 2))
+            for _, _, text, normalised, scope, times in rows:
+                raw.append(normalised if text == normalised else text)  # one string for both
+                keys.append(key_of(text, normalised))
+                scopes.append(names.setdefault(scope, scope))
+                counts.append(1 if times is None else times)
+        ids, text_ids = np.concatenate(numbers).T
+
+        def records(places: Sequence[int]) -> list[Record]:
+            wanted = ids[list(places)].tolist()
+            found = {each.id: each.record for each in view.amended(view.reader.records(wanted))}
+            return [found[id] for id in wanted]
+
+        return cls(raw, keys, scopes, counts, lambda at: view.reader.vectors(text_ids[at]), records)
 
     @classmethod
     def of_rows(
-        cls, rows: Sequence[Row], source: str, model: Model, verdicts: Verdicts, progress: Progress
-    ) -> "UniqueTexts":
-        """With no index. A record's id is its place in `rows`."""
-        records = [
-            Record(place, row.text, source, row.line, row.sheet, row.entry, row.answer)
-            for place, row in enumerate(rows)
-        ]
-        places: dict[Key, list[int]] = {}
-        for place, row in enumerate(rows):
-            places.setdefault(verdicts.key(row.text, row.normalised), []).append(place)
-        vectors = model.matcher.encode([key.normalised for key in places], progress)
-        return cls(records, list(places), list(places.values()), lambda numbers: vectors[numbers])
+        cls,
+        rows: Sequence[Row],
+        model: Model,
+        verdicts: Verdicts,
+        progress: Progress,
+        unjudged: Collection[int] = (),
+    ) -> "Corpus":
+        """With no index. A record's id is its place. Those at `unjudged` places get no vector."""
+        judged = (row.normalised for place, row in enumerate(rows) if place not in unjudged)
+        numbers = {text: number for number, text in enumerate(dict.fromkeys(judged))}
+        own = np.array([numbers.get(row.normalised, len(numbers)) for row in rows], np.int64)
+        vectors = model.matcher.encode(list(numbers), progress)
 
-    def only(self, places: dict[int, list[int]]) -> "UniqueTexts":
-        """Some of the texts, each with some of its records."""
-        order = sorted(places, key=lambda number: places[number][0])
-        return UniqueTexts(
-            self.records,
-            [self.keys[number] for number in order],
-            [places[number] for number in order],
-            self.vectors_of(order),
+        def record(place: int) -> Record:
+            row = rows[place]
+            return Record(place, row.text, "", row.line, row.sheet, count=row.times)
+
+        return cls(
+            [row.text for row in rows],
+            [verdicts.key(row.text, row.normalised) for row in rows],
+            [row.scope for row in rows],
+            [1 if row.times is None else row.times for row in rows],
+            lambda places: vectors[own[places]],
+            lambda places: list(map(record, places)),
         )
-
-    def vectors_of(self, order: Sequence[int]) -> Fetch:
-        """For these texts, numbered anew."""
-        old = np.array(order, np.int64)
-        return lambda numbers: self.vectors(old[numbers])
-
-    def commonest_raw_text(self, number: int) -> int:
-        """The place of its earliest record."""
-        places = self.places[number]
-        counts = Counter(self.records[place].text.strip() for place in places)
-        return max(places, key=lambda place: counts[self.records[place].text.strip()])
 
 
 class Member(NamedTuple):
     place: int
-    number: int  # of its unique text
     score: float
     verdict: Decision | None
 
 
 class Grouping(NamedTuple):
     members: dict[int, list[Member]]  # by the place of the kept record, closest first
-    near_misses: list[tuple[int, int]]  # texts that may have come within the review band
+    near_misses: list[tuple[int, int]]  # kept records that may have come within the review band
 
 
-def deduplicate(
-    texts: Iterable[str],
-    threshold: float = THRESHOLD,
-    *,
-    keep: Keep = "frequent",
-    model: ModelName = None,
-    device: Device = "auto",
-    progress: Progress = silent,
-) -> list[str]:
-    """The texts without their duplicates, in order. Blank ones stay. Nothing is written."""
-    check_threshold(threshold)
-    check_keep(keep)
-    given = check_texts(texts)
-    rows = accept_list(given)
-    loaded, verdicts = load_model(model, device), Verdicts()
-    unique = UniqueTexts.of_rows(rows, "", loaded, verdicts, progress)
-    groups = form_groups(unique, loaded, verdicts, threshold, keep, progress).members
-    dropped = {rows[member.place].line for members in groups.values() for member in members}
-    return [text for line, text in enumerate(given, 1) if line not in dropped]
+@dataclass(frozen=True)
+class Grouper:
+    corpus: Corpus
+    model: Model
+    verdicts: Verdicts
+    threshold: float
+    keep: Keep = "frequent"
+    workers: Workers = HERE
 
+    def group(self, progress: Progress = silent) -> Grouping:
+        """Each scope by itself."""
+        scopes = self.corpus.scopes
+        if len(set(scopes)) <= 1:
+            return self.group_places(range(len(scopes)), progress)
+        places = defaultdict(list)
+        for place, scope in enumerate(scopes):
+            places[scope].append(place)
+        found, done = Grouping({}, []), 0
+        for own in places.values():
+            members, near_misses = self.group_places(own)
+            found.members.update(members)
+            found.near_misses.extend(near_misses)
+            progress("Grouping", done := done + len(own), len(scopes))
+        return found
 
-def group_index(
-    view: View, threshold: float, keep: Keep, progress: Progress, workers: Workers = HERE
-) -> tuple[UniqueTexts, Grouping]:
-    model, unique = view.model, UniqueTexts.of_index(view)
-    return unique, form_groups(unique, model, view.verdicts, threshold, keep, progress, workers)
-
-
-def form_groups(
-    unique: UniqueTexts,
-    model: Model,
-    verdicts: Verdicts,
-    threshold: float,
-    keep: Keep,
-    progress: Progress = silent,
-    workers: Workers = HERE,
-) -> Grouping:
-    order, heads = priority_order(unique, keep, verdicts.chosen)
-    keys = [unique.keys[number] for number in order]
-    ordering = Ordering(
-        keys, unique.vectors_of(order), workers.model(model).with_cache(), threshold
-    )
-    empty = workers.neighbours(len(keys), ordering.vectors, model)
-    leaders, scores, missed, missed_scores = choose_leaders(ordering, empty, verdicts, progress)
-    groups: dict[int, list[Member]] = defaultdict(list)
-    for number, key, leader, score in zip(
-        order, keys, leaders.tolist(), scores.tolist(), strict=True
-    ):
-        head = heads[order[leader]]
-        if unique.places[number] == [head]:
-            continue
-        # Under the threshold, only a verdict on some other member can have brought it in.
-        verdict = verdicts.between(key, keys[leader]) or ("same" if score < threshold else None)
-        for place in unique.places[number]:
-            if place != head:
-                groups[head].append(Member(place, number, score, verdict))
-    for group in groups.values():
-        group.sort(key=lambda member: (-member.score, member.place))
-    close = np.flatnonzero((missed >= 0) & (missed_scores >= threshold - REVIEW_BAND)).tolist()
-    return Grouping(dict(groups), [(order[missed[text]], order[text]) for text in close])
+    def group_places(self, places: Sequence[int], progress: Progress = silent) -> Grouping:
+        heads, copies = priority_order(self.corpus, places, self.keep, self.verdicts.chosen)
+        groups: dict[int, list[Member]] = defaultdict(list)
+        near_misses = []
+        leaders, scores = np.arange(len(heads)), np.ones(len(heads))
+        keys, order = [self.corpus.keys[head] for head in heads], np.array(heads, np.int64)
+        if len(heads) > 1:
+            model = self.workers.model(self.model).with_cache()
+            ordering = Ordering(
+                keys, lambda n: self.corpus.vectors(order[n]), model, self.threshold
+            )
+            empty = self.workers.neighbours(len(keys), ordering.vectors, self.model)
+            leaders, scores, missed, closeness = choose_leaders(
+                ordering, empty, self.verdicts, progress
+            )
+            close = (missed >= 0) & (closeness >= self.threshold - REVIEW_BAND)
+            near_misses = list(
+                zip(order[missed[close]].tolist(), order[close].tolist(), strict=True)
+            )
+        joined = (leaders != np.arange(len(heads))) | np.isin(order, list(copies))
+        for text in np.flatnonzero(joined).tolist():
+            leader, score = int(leaders[text]), float(scores[text])
+            # Under the threshold, only a verdict on some other member can have brought it in.
+            verdict = self.verdicts.between(keys[text], keys[leader])
+            verdict = verdict or ("same" if score < self.threshold else None)
+            own = (
+                place for place in copies.get(heads[text], [heads[text]]) if place != heads[leader]
+            )
+            groups[heads[leader]] += [Member(place, score, verdict) for place in own]
+        for group in groups.values():
+            group.sort(key=lambda member: (-member.score, member.place))
+        return Grouping(dict(groups), near_misses)
 
 
 def priority_order(
-    unique: UniqueTexts, keep: Keep, chosen: Mapping[Key, str]
-) -> tuple[list[int], list[int]]:
-    """The texts, the one most worth keeping first, and the record that stands for each."""
-    heads = [_head(unique, number, keep) for number in range(len(unique.keys))]
-    order = sorted(range(len(heads)), key=lambda i: _precedence(unique, i, heads[i], keep))
-    first = [number for number in order if unique.keys[number] in chosen]
-    for number in first:
-        text, places = chosen[unique.keys[number]], unique.places[number]
-        spelled = (place for place in places if unique.records[place].text.strip() == text)
-        heads[number] = next(spelled, heads[number])
-    return first + [number for number in order if unique.keys[number] not in chosen], heads
+    corpus: Corpus, places: Iterable[int], keep: Keep, chosen: Mapping[Key, str]
+) -> tuple[list[int], dict[int, list[int]]]:
+    """One record for each unique text, the most worth keeping first, and the places of its copies.
+
+    The latest wording that a user chose comes before all others.
+    """
+    firsts: dict[Key, int] = {}
+    repeated: dict[int, list[int]] = {}
+    for place in places:
+        if (first := firsts.setdefault(corpus.keys[place], place)) != place:
+            repeated.setdefault(first, [first]).append(place)
+    heads = {
+        first: _head(corpus, own, keep, chosen.get(corpus.keys[first]))
+        for first, own in repeated.items()
+    }
+    order = list(firsts.values())
+    if keep == "longest":
+        order.sort(key=lambda first: heads.get(first, first))
+        order.sort(key=lambda first: -len(corpus.raw[heads.get(first, first)].strip()))
+    elif keep == "frequent":
+        totals = {first: sum(corpus.counts[p] for p in own) for first, own in repeated.items()}
+        order.sort(key=lambda first: -totals.get(first, corpus.counts[first]))
+    picked = dict.fromkeys(firsts[key] for key in reversed(list(chosen)) if key in firsts)
+    order = [*picked, *(first for first in order if first not in picked)]
+    return [heads.get(first, first) for first in order], {heads[f]: repeated[f] for f in repeated}
+
+
+def _head(corpus: Corpus, places: list[int], keep: Keep, chosen: str | None) -> int:
+    """The earliest record with the best spelling of a text."""
+    spellings: Counter[str] = Counter()
+    for place in places:
+        spellings[corpus.raw[place].strip()] += corpus.counts[place]
+    if chosen not in spellings:
+        worth = {"first": lambda _: 0, "longest": len, "frequent": spellings.__getitem__}[keep]
+        chosen = max(spellings, key=worth)
+    return next(place for place in places if corpus.raw[place].strip() == chosen)
 
 
 def rank_groups(
-    unique: UniqueTexts, groups: dict[int, list[Member]], threshold: float
+    corpus: Corpus, groups: dict[int, list[Member]], threshold: float, singles: bool = False
 ) -> list[Group]:
-    """Largest first, without those inside one entry."""
-    records, ranked, covered = unique.records, [], 0
-    for head in sorted(groups, key=lambda head: (-len(groups[head]), head)):
-        keep = records[head]
-        matches = [Match.of(records[m.place], m.score, threshold, m.verdict) for m in groups[head]]
-        if not all(share_entry(keep, match) for match in matches):
-            size = 1 + len(matches)
-            covered += size
-            shares = (round(count / len(records), 6) for count in (size, covered))
-            ranked.append(Group(keep, matches, size, next(shares), next(shares)))
+    """Most asked first, without those inside one entry.
+
+    A record with no duplicate is a group if it was asked more than once, or with `singles`.
+    """
+    counts, grouped = corpus.counts, {m.place for members in groups.values() for m in members}
+    sizes = {p: n for p, n in enumerate(counts) if (singles or n > 1) and p not in grouped}
+    sizes |= {head: counts[head] + sum(counts[m.place] for m in groups[head]) for head in groups}
+    places = [*sizes, *grouped]
+    records = dict(zip(places, corpus.records(places), strict=True))
+    ranked, covered, total = [], 0, sum(counts) or 1
+    for head in sorted(sizes, key=lambda head: (-sizes[head], head)):
+        keep, members = records[head], groups.get(head, [])
+        matches = [Match.of(records[m.place], m.score, threshold, m.verdict) for m in members]
+        if singles or not matches or not all(share_entry(keep, match) for match in matches):
+            covered += sizes[head]
+            shares = (round(count / total, 6) for count in (sizes[head], covered))
+            ranked.append(Group(keep, matches, sizes[head], next(shares), next(shares)))
     return ranked
-
-
-def _head(unique: UniqueTexts, number: int, keep: Keep) -> int:
-    places = unique.places[number]
-    if keep == "first" or len(places) == 1:
-        return places[0]
-    if keep == "longest":
-        return max(places, key=lambda place: len(unique.records[place].text.strip()))
-    return unique.commonest_raw_text(number)
-
-
-def _precedence(unique: UniqueTexts, number: int, head: int, keep: Keep) -> tuple[int, int]:
-    if keep == "longest":
-        return -len(unique.records[head].text.strip()), head
-    places = unique.places[number]
-    return -len(places) if keep == "frequent" else 0, places[0]

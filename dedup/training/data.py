@@ -1,5 +1,6 @@
 """A user's training data: a held-out split that shares no text, and pairs mined from neighbours."""
 
+import logging
 import math
 import random
 from collections import Counter, defaultdict
@@ -14,6 +15,8 @@ from dedup.files.labelled import Examples, LabelledPair, Phrasing
 from dedup.graph import components
 from dedup.model.model import Matcher, Model
 
+log = logging.getLogger("dedup")
+
 FEWEST_OF_EACH_LABEL = 10
 FEWEST_PHRASINGS = 20
 HELD_OUT_SHARE, MOST_HELD_OUT = 0.1, 5000
@@ -25,6 +28,7 @@ DEPTH = 100
 
 def check_enough(examples: Examples) -> None:
     """One kind of labelled example must be enough to learn from, if any is given."""
+    _drop_contradictions(examples)
     labels = Counter(pair.same for pair in set(examples.pairs))
     same, different = labels[True], labels[False]
     sizes = Counter(phrasing.entry for phrasing in retrieval.distinct(examples.phrasings))
@@ -43,6 +47,17 @@ def check_enough(examples: Examples) -> None:
             f"Training needs at least {FEWEST_OF_EACH_LABEL} of each label. There are {same:,} "
             f"pairs that are duplicates and {different:,} that are not. Add more."
         )
+
+
+def _drop_contradictions(examples: Examples) -> None:
+    labels = defaultdict(set)
+    for pair in examples.pairs:
+        labels[frozenset(pair[:2])].add(pair.same)
+    if both := sum(len(own) > 1 for own in labels.values()):
+        log.warning(f"Left out {both:,} pairs that are labelled both as duplicates and as not.")
+        examples.pairs = [pair for pair in examples.pairs if len(labels[frozenset(pair[:2])]) == 1]
+        if not examples.all_texts():
+            raise InputError("Every pair has both labels, so nothing is left to learn from.")
 
 
 def hold_out(examples: Examples) -> tuple[Examples, EvalSet]:

@@ -6,22 +6,27 @@ from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from dedup import isolation
 from dedup.config import THRESHOLD, Progress, silent
 from dedup.devices import Device, choose_device
 from dedup.entries import named_entry
 from dedup.errors import InputError, needs_extra
 from dedup.evaluation.evaluate import EvalSet, Evaluation, Predictions
 from dedup.evaluation.metrics import auc
-from dedup.files.formats import File, name_of
+from dedup.files.formats import File, Upload, name_of
 from dedup.files.labelled import Examples, LabelledPair, read_examples
 from dedup.files.layout import AUTOMATIC, Layout
+from dedup.files.limits import STANDARD_INPUT, read_bytes
+from dedup.grouping.groups import Corpus
 from dedup.model.config import NetworkConfig
 from dedup.model.loading import ModelName, load_model
 from dedup.model.model import Model
 from dedup.model.persistence import BUNDLED, ScoreMapFile, holds_model
+from dedup.results import Verdict
 from dedup.store import Store, View
 from dedup.text import normalise
 from dedup.training import data
@@ -65,6 +70,13 @@ def train(
     The files hold labelled pairs, entries or plain text, and `db` adds an index's verdicts and
     entries. A run that was stopped goes on from its checkpoint in `output`.
     """
+    if isolation.NEEDED:
+        options: dict[str, Any] = {"db": db, "dev": dev and _portable(dev), "teacher": teacher}
+        options |= {"epochs": epochs, "network": network, "model": model, "device": device}
+        options |= {"layout": layout, "overwrite": overwrite, "progress": progress}
+        with closing(isolation.Child()) as child:
+            done: Training = child.call(train, [*map(_portable, files)], output, **options)
+        return done
     output, device = Path(output), choose_device(device)
     _check(output, epochs, overwrite)
     with needs_extra("train"):
@@ -100,6 +112,13 @@ def train(
     return Training(str(output), before.summary(), after.summary(), _is_better(before, after))
 
 
+def _portable(file: File) -> File | Upload:
+    """Another process does not have this one's standard input."""
+    return (
+        Upload(name_of(file), read_bytes(file, name_of(file))) if file == STANDARD_INPUT else file
+    )
+
+
 def _check(output: Path, epochs: float | None, overwrite: bool) -> None:
     if epochs is not None and not 0 < epochs <= 1000:
         raise InputError(f"The number of epochs must be above 0 and at most 1,000, not {epochs:g}.")
@@ -114,17 +133,20 @@ def _check(output: Path, epochs: float | None, overwrite: bool) -> None:
 def _add_index(examples: Examples, db: File, with_texts: bool) -> ModelName:
     """Returns the index's model."""
 
-    def read(view: View) -> tuple[list[tuple[str, str, bool]], ModelStamp | None]:
-        records = (record for _, _, record in view.reader.all_records())
+    def read(view: View) -> tuple[list[Verdict], ModelStamp | None]:
+        corpus = Corpus.of_index(view) if with_texts else None
+        filed = (each.record for _, each in view.entry_records())
+        records = corpus.records(range(len(corpus.keys))) if corpus else filed
         wanted = (record for record in records if with_texts or named_entry(record))
         examples.add_questions((normalise(record.text), record) for record in wanted)
-        return view.reader.verdicts(), view.reader.model()
+        return view.verdicts.all, view.reader.model()
 
     with closing(Store(db, None, "cpu", silent)) as store:
         verdicts, stamp = store.read(read)
-    for a, b, same in verdicts:
-        if (pair := LabelledPair(normalise(a), normalise(b), same)).a != pair.b:
-            examples.add_pair(pair, a, b)
+    for each in verdicts:
+        pair = LabelledPair(normalise(each.a), normalise(each.b), each.verdict == "same")
+        if pair.a != pair.b:
+            examples.add_pair(pair, each.a, each.b)
     if not examples.all_texts():
         raise InputError(f"{store.name} has no verdicts or entries to learn from.")
     return stamp.location if stamp else None

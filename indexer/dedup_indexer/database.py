@@ -10,7 +10,7 @@ from typing import Any
 from sqlalchemy import Connection, Engine, Table, insert, select
 from sqlalchemy.exc import DBAPIError
 
-from dedup_indexer import schema
+from dedup_indexer import migrations, schema
 from dedup_indexer.reader import Reader
 from dedup_indexer.writer import Writer
 
@@ -23,10 +23,14 @@ class StoreError(Exception):
     """The database cannot be used. The message is for the user."""
 
 
+class MissingError(StoreError):
+    """There is no index yet."""
+
+
 class Database(ABC):
     name: str  # for messages, so it holds no password
     folder: Path  # from which sources are named
-    cache: Path  # the FAISS file
+    cache: Path | None  # the FAISS file
     is_shared = False  # between machines
     _engine: Engine
     _has_traces = False  # of removed text, which the next write tries again to wipe
@@ -39,21 +43,22 @@ class Database(ABC):
         """One snapshot, whatever others write meanwhile."""
         with self._connect(create=False) as connection:
             self._begin_reading(connection)
-            if not self._has_index(connection):
+            if (format := self._format(connection)) is None:
                 raise self._missing()
+            if format < schema.FORMAT_VERSION:
+                connection.rollback()
+                self._prepare_for_writing(connection)
+                connection.commit()
+                self._begin_reading(connection)
             yield Reader(connection)
 
     @contextmanager
     def write(self, *, create: bool = False) -> Iterator[Writer]:
         """One transaction, which appends one row to the change log. Writers take turns."""
         with self._connect(create) as connection:
-            if not self._has_index(connection) and not create:
+            if self._format(connection) is None and not create:
                 raise self._missing()
-            self._lock_for_writing(connection)
-            if not self._has_index(connection):
-                schema.metadata.create_all(connection)
-                version = {"key": "format", "value": str(schema.FORMAT_VERSION)}
-                connection.execute(insert(schema.settings), version)
+            self._prepare_for_writing(connection)
             writer = Writer(connection, self._insert_rows)
             yield writer
             writer.finish()
@@ -67,7 +72,7 @@ class Database(ABC):
         """Become a copy of one snapshot of the source, whatever others write to it meanwhile."""
         with source.read() as reader, self._connect(create=True) as connection:
             self._lock_for_writing(connection)
-            if self._has_index(connection):
+            if self._format(connection) is not None:
                 raise StoreError(f"{self.name} holds an index already. Name an empty database.")
             schema.metadata.create_all(connection)
             for table in schema.metadata.sorted_tables:
@@ -84,6 +89,17 @@ class Database(ABC):
         except DBAPIError as error:
             raise self._explain(error) from None
 
+    def _prepare_for_writing(self, connection: Connection) -> None:
+        """Takes the lock, and then makes the tables, or brings them to the present format."""
+        self._lock_for_writing(connection)
+        if (format := self._format(connection)) is None:
+            schema.metadata.create_all(connection)
+            version = {"key": "format", "value": str(schema.FORMAT_VERSION)}
+            connection.execute(insert(schema.settings), version)
+        elif format < schema.FORMAT_VERSION:
+            log.info(f"Upgrading {self.name} to format {schema.FORMAT_VERSION}.")
+            migrations.upgrade(connection, format)
+
     def _lock_for_writing(self, connection: Connection) -> None:
         if not self._begin_writing(connection):
             log.info(f"Waiting for another program that is writing to {self.name}.")
@@ -99,11 +115,11 @@ class Database(ABC):
         except DBAPIError as error:
             raise self._explain(error) from None  # the driver's own may quote a URL or a text
 
-    def _has_index(self, connection: Connection) -> bool:
-        """False for an empty database. Any other that we cannot use is an error."""
+    def _format(self, connection: Connection) -> int | None:
+        """None for an empty database. Any other that we cannot use is an error."""
         tables = self._tables(connection)
         if not tables:
-            return False
+            return None
         if schema.settings.name not in tables:
             raise self._not_ours()
         version = Reader(connection).settings().get("format", "")
@@ -114,10 +130,12 @@ class Database(ABC):
                 f"{self.name} has format {version}, from a newer dedup, and this one reads "
                 f"format {schema.FORMAT_VERSION}. Upgrade dedup."
             )
-        return True
+        return int(version)
 
     def _missing(self) -> StoreError:
-        return StoreError(f"There is no index at {self.name}. Make one with `Index.index_files()`.")
+        return MissingError(
+            f"There is no index at {self.name}. Make one with `Index.index_files()`."
+        )
 
     def _not_ours(self) -> StoreError:
         return StoreError(f"{self.name} is not a dedup index. Name another with `db=`.")

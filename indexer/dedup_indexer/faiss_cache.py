@@ -11,12 +11,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import faiss
+import lazy_loader
 import numpy as np
 
 from dedup_indexer import ann
 from dedup_indexer.reader import Change, Reader
 from dedup_indexer.records import Ids, Vectors
+
+faiss = lazy_loader.load("faiss")
+
+SCOPED_SHARE = 2  # a search within a scope probes one in so many inverted lists
 
 _MAGIC = b"dedupfs3"
 _HEADER = struct.Struct("<8s64sq32sq")  # magic, model hash, sequence, token, last id
@@ -57,8 +61,18 @@ class MainSegment:
         last_id = _add_after(self.last_id, reader, index)
         return MainSegment(self.model_hash, reader.last_change(), last_id, index)
 
-    def search(self, queries: Vectors, k: int) -> tuple[Any, Ids]:
-        cosines, ids = self.index.search(queries.astype(np.float32), k)
+    def search(self, queries: Vectors, k: int, bitmap: Any = None) -> tuple[Any, Ids]:
+        """With `bitmap`, only among the ids that it has set."""
+        options = None
+        if bitmap is not None:
+            wanted = faiss.IDSelectorBitmap(bitmap)
+            # The nearest texts of a scope lie further off than the nearest of all.
+            deep = (
+                {} if self.exact else {"nprobe": max(ann.NPROBE, self.index.nlist // SCOPED_SHARE)}
+            )
+            kind = faiss.SearchParameters if self.exact else faiss.SearchParametersIVF
+            options = kind(sel=wanted, **deep)
+        cosines, ids = self.index.search(queries.astype(np.float32), k, params=options)
         return cosines, ids
 
     def _suits(self, size: int) -> bool:

@@ -1,23 +1,25 @@
 """Every question that the store answers, within one transaction."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
-from sqlalchemy import Connection, FromClause, Select, bindparam, func, select
+from sqlalchemy import ColumnElement, Connection, FromClause, Select, bindparam, func, select
 
-from dedup_indexer.records import Ids, ModelStamp, Record, Vectors
+from dedup_indexer.records import Ids, ModelStamp, Record, StoredDecision, StoredUpload, Vectors
 from dedup_indexer.schema import (
     changes,
-    chosen,
+    decisions,
     digest,
     records,
     settings,
     sources,
+    steps,
     texts,
-    verdicts,
+    uploads,
 )
 
 T = TypeVar("T")
@@ -25,7 +27,7 @@ T = TypeVar("T")
 _RECORDS = select(
     *records.c["text_id", "id", "own_id", "text"],
     sources.c.name,
-    *records.c["line", "sheet", "entry", "answer"],
+    *records.c["line", "sheet", "entry", "answer", "scope", "times", "metadata"],
 ).join(sources)
 _EARLIEST_FIRST = (records.c.source_id, records.c.position, records.c.id)
 
@@ -41,12 +43,26 @@ _NEWEST_CHANGE = (
 _RANK = func.row_number().over(
     partition_by=tuple(records.c["text_id", "entry", "answer"]), order_by=_EARLIEST_FIRST
 )
-_RANKED = select(records.c.id, _RANK.label("rank")).where(records.c.text_id.in_(_KEYS)).subquery()
-_FIRST_RECORDS = (
-    _RECORDS.join(_RANKED, _RANKED.c.id == records.c.id)
-    .where(_RANKED.c.rank <= bindparam("limit"))
-    .order_by(*_EARLIEST_FIRST)
-)
+_IN_SCOPE, _UNSCOPED = records.c.scope == bindparam("scope"), records.c.scope.is_(None)
+
+
+def _first_records(*conditions: ColumnElement[bool]) -> Select[Any]:
+    ranks = select(records.c.id, _RANK.label("rank"))
+    ranked = ranks.where(records.c.text_id.in_(_KEYS), *conditions).subquery()
+    firsts = _RECORDS.join(ranked, ranked.c.id == records.c.id)
+    return firsts.where(ranked.c.rank <= bindparam("limit")).order_by(*_EARLIEST_FIRST)
+
+
+_FIRST_RECORDS = {None: _first_records(), "": _first_records(_UNSCOPED)}
+_FIRST_IN_SCOPE = _first_records(_IN_SCOPE)
+
+
+class Stored(NamedTuple):
+    """A record, with the numbers by which the store knows it and its text."""
+
+    text_id: int
+    id: int
+    record: Record
 
 
 class Change(NamedTuple):
@@ -85,11 +101,12 @@ class Reader:
     def count_texts(self) -> int:
         return self._count(texts)
 
-    def entry_records(self) -> Iterator[Any]:
-        """The text, entry and answer of each record that has an entry or an answer."""
+    def entry_records(self) -> Iterator[tuple[str, Stored]]:
+        """Each record that has an entry or an answer, after its normalised text. Earliest first."""
         filed = records.c.entry.is_not(None) | records.c.answer.is_not(None)
-        for rows in self.in_blocks(select(*records.c["text", "entry", "answer"]).where(filed)):
-            yield from rows
+        query = _RECORDS.add_columns(texts.c.normal).join(texts).where(filed)
+        for rows in self.in_blocks(query.order_by(*_EARLIEST_FIRST)):
+            yield from ((normalised, _stored(*fields)) for *fields, normalised in rows)
 
     def records_per_source(self) -> dict[str, int]:
         query = select(sources.c.name, func.count().label("size")).join(records)
@@ -101,18 +118,64 @@ class Reader:
         bookmark: str | None = self.connection.scalar(query)
         return bookmark
 
-    def all_records(self) -> Iterator[tuple[int, str, Record]]:
-        """Each record, after the id and the normalised form of its text. Earliest first."""
-        query = _RECORDS.add_columns(texts.c.normal).join(texts).order_by(*_EARLIEST_FIRST)
-        for rows in self.in_blocks(query):
-            yield from ((id, normalised, _record(*fields)) for id, *fields, normalised in rows)
+    def source_options(self, source: str) -> str | None:
+        options: str | None = self.connection.scalar(
+            select(sources.c.options).where(sources.c.name == source)
+        )
+        return options
 
-    def records_of(self, text_ids: Iterable[int], limit: int) -> dict[int, list[Record]]:
-        """For each text, its earliest records: at most `limit` for one entry and answer."""
-        found = defaultdict(list)
-        for id, *fields in self._for_keys(_FIRST_RECORDS, text_ids, limit=limit):
-            found[id].append(_record(*fields))
+    def has_own_ids(self, source: str) -> bool:
+        query = select(records.c.id).join(sources).where(sources.c.name == source)
+        return bool(self.connection.scalar(query.where(records.c.own_id.is_not(None)).limit(1)))
+
+    def all_texts(self) -> Iterator[Sequence[Any]]:
+        """In blocks: each record's id, text id, text, normalised text, scope and count.
+
+        Earliest first. It is all that grouping needs, in a third of the memory of whole records.
+        """
+        own = records.c["id", "text_id", "text"]
+        query = select(*own, texts.c.normal, *records.c["scope", "times"]).join(texts)
+        return self.in_blocks(query.order_by(*_EARLIEST_FIRST))
+
+    def records(self, ids: Iterable[int]) -> Iterator[Stored]:
+        rows = self._for_keys(_RECORDS.where(records.c.id.in_(_KEYS)), ids)
+        return (_stored(*fields) for fields in rows)
+
+    def records_with_own_ids(self, own_ids: Iterable[str]) -> Iterator[Stored]:
+        query = _RECORDS.where(records.c.own_id.in_(_KEYS)).order_by(*_EARLIEST_FIRST)
+        return (_stored(*fields) for fields in self._for_keys(query, own_ids))
+
+    def records_of(
+        self, text_ids: Iterable[int], limit: int, scope: str | None = None
+    ) -> dict[int, list[Record]]:
+        """For each text, its earliest records: at most `limit` for one entry and answer.
+
+        Here and below, the scope None is every record, and "" those that have no scope.
+        """
+        found, query = defaultdict(list), _FIRST_RECORDS.get(scope, _FIRST_IN_SCOPE)
+        for fields in self._for_keys(query, text_ids, limit=limit, scope=scope):
+            found[fields[0]].append(_stored(*fields).record)
         return found
+
+    def text_ids_in(self, scope: str, after: int | None = None) -> Ids:
+        """In order. With `after`, only of the records past that id."""
+        if after is None:
+            query = select(records.c.text_id).where(_IN_SCOPE if scope else _UNSCOPED)
+            ids: Iterable[int] = self.connection.scalars(query, {"scope": scope}).all()
+        else:  # by the key alone, or the planner would walk the whole scope
+            newer = select(*records.c["text_id", "scope"]).where(records.c.id > after)
+            ids = (id for id, own in self.connection.execute(newer) if (own or "") == scope)
+        return np.unique(np.fromiter(ids, np.int64))
+
+    def last_record_id(self) -> int:
+        return self.connection.scalar(select(func.max(records.c.id))) or 0
+
+    def last_removal(self) -> str:
+        return self.settings().get("last_removal", "")
+
+    def normalised_texts(self) -> Iterator[Sequence[Any]]:
+        """In blocks: each text's id and its normalised form."""
+        return self.in_blocks(select(*texts.c["id", "normal"]))
 
     def text_ids(self, normalised: Iterable[str]) -> dict[str, int]:
         """The ids of those texts that are stored."""
@@ -143,18 +206,27 @@ class Reader:
     def count_texts_after(self, last_id: int) -> int:
         return self._count(texts, texts.c.id > last_id)
 
-    def verdicts(self) -> list[tuple[str, str, bool]]:
+    def decisions(self, step: int | None = None) -> list[StoredDecision]:
         """Oldest first."""
-        query = select(*verdicts.c["a", "b", "same"]).order_by(verdicts.c.id)
-        return [(a, b, same) for a, b, same in self.connection.execute(query)]
+        query = select(*decisions.c[StoredDecision._fields]).order_by(decisions.c.id)
+        query = query if step is None else query.where(decisions.c.step == step)
+        return list(map(StoredDecision._make, self.connection.execute(query)))
 
-    def chosen_wordings(self) -> list[str]:
-        return list(self.connection.scalars(select(chosen.c.text).order_by(chosen.c.id)))
+    def steps(self) -> list[Any]:
+        """The id, action and time of each, oldest first."""
+        return list(self.connection.execute(select(steps).order_by(steps.c.id)))
 
-    def verdicts_version(self) -> tuple[int, ...]:
-        """Within one history it changes when they or the chosen wordings do: ids never recur."""
-        queries = (select(func.count(), func.max(table.c.id)) for table in (verdicts, chosen))
-        return tuple(value for query in queries for value in self.connection.execute(query).one())
+    def last_decision(self) -> str:
+        """A token that changes whenever the history does."""
+        return self.settings().get("last_decision", "")
+
+    def uploads(self) -> dict[str, StoredUpload]:
+        rows = self.connection.execute(select(*uploads.c["role", *StoredUpload._fields]))
+        return {role: StoredUpload(*fields) for role, *fields in rows}
+
+    def upload_content(self, role: str) -> bytes:
+        query = select(uploads.c.content).where(uploads.c.role == role)
+        return bytes(self.connection.execute(query).scalar_one())
 
     def last_change(self) -> Change:
         return Change(*self.connection.execute(_NEWEST_CHANGE).one())
@@ -184,5 +256,6 @@ def _stack(blobs: Sequence[bytes]) -> Vectors:
     return np.frombuffer(b"".join(blobs), "<f2").reshape(len(blobs), -1)
 
 
-def _record(id: int, own_id: str | None, *fields: Any) -> Record:
-    return Record(id if own_id is None else own_id, *fields)
+def _stored(text_id: int, id: int, own_id: str | None, *fields: Any) -> Stored:
+    *plain, metadata = fields
+    return Stored(text_id, id, Record(own_id or id, *[*plain, metadata and json.loads(metadata)]))

@@ -1,7 +1,7 @@
 """What the store holds, as plain values."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 if TYPE_CHECKING:  # `dedup --help` imports this module
     import numpy as np
@@ -21,6 +21,9 @@ class Row(NamedTuple):
     entry: str | None = None
     answer: str | None = None
     own_id: str | None = None
+    scope: str | None = None
+    times: int | None = None
+    metadata: str | None = None  # as JSON
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +37,25 @@ class Record:
     sheet: str | None = None
     entry: str | None = None
     answer: str | None = None
+    scope: str | None = None
+    count: int | None = None  # how often it was asked, in a log that is counted
+    metadata: Any = field(default=None, hash=False)
+
+
+class StoredDecision(NamedTuple):
+    kind: str
+    a: str
+    b: str | None = None
+    text_id: int | None = None
+    details: str | None = None
+    step: int = 0
+    id: int = 0
+
+
+class StoredUpload(NamedTuple):
+    name: str
+    options: str
+    token: str
 
 
 @dataclass(frozen=True)
@@ -46,6 +68,8 @@ class Changes:
     encoded: int = 0
     records: int = 0  # in the index afterwards
     ids: list[int] | None = None  # of the new records, from `Index.add` only
+    changed: int = 0  # in their spelling, id, entry, answer, scope, count or metadata
+    skipped: list[str] | None = None  # the places of rows that were too long
 
 
 @dataclass(frozen=True)

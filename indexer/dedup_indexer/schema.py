@@ -5,9 +5,9 @@ from typing import Any
 
 from sqlalchemy import (
     BigInteger,
-    Boolean,
     Column,
     ForeignKey,
+    Index,
     Integer,
     LargeBinary,
     MetaData,
@@ -16,7 +16,7 @@ from sqlalchemy import (
     TypeDecorator,
 )
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class _TextWithNul(TypeDecorator[str]):
@@ -36,7 +36,8 @@ metadata = MetaData()
 _Given = Text().with_variant(_TextWithNul, "postgresql")  # text as a user gave it
 _Id = BigInteger().with_variant(Integer, "sqlite")  # SQLite only counts up an INTEGER key
 
-# The keys are "format", "model_hash", "model_location", "dimensions" and "normalisation".
+# The keys are "format", "model_hash", "model_location", "dimensions", "normalisation", and two
+# tokens: "last_removal" changes when a record goes, and "last_decision" when the history does.
 settings = Table(
     "dedup_settings",
     metadata,
@@ -61,6 +62,7 @@ sources = Table(
     Column("id", _Id, primary_key=True),
     Column("name", _Given, nullable=False, unique=True),
     Column("bookmark", Text),  # how far its file was read, while its records are just those rows
+    Column("options", Text),  # how its file was read, as JSON
     sqlite_autoincrement=True,
 )
 
@@ -76,29 +78,50 @@ records = Table(
     Column("sheet", _Given),
     Column("entry", _Given),
     Column("answer", _Given),
-    Column("own_id", _Given),
+    Column("own_id", _Given),  # "" for a row without one, where the source has ids
+    Column("scope", _Given),
+    Column("metadata", Text),  # JSON
+    Column("times", Integer),  # that it was asked, in a log that is counted
+    sqlite_autoincrement=True,
+)
+# Partial, so that plain lines cost nothing. A hash, since PostgreSQL cannot sort a long id.
+_HAS_SCOPE, _HAS_ID = records.c.scope.is_not(None), records.c.own_id.is_not(None)
+Index("dedup_by_scope", *records.c["scope", "text_id"], sqlite_where=_HAS_SCOPE)
+Index("dedup_by_own_id", records.c.own_id, sqlite_where=_HAS_ID, postgresql_using="hash")
+
+# What users did, in order. To undo a step is to delete it, with its decisions.
+steps = Table(
+    "dedup_steps",
+    metadata,
+    Column("id", _Id, primary_key=True),
+    Column("action", Text, nullable=False),
+    Column("time", Text),  # ISO 8601; unknown for what format 1 held
     sqlite_autoincrement=True,
 )
 
-verdicts = Table(
-    "dedup_verdicts",
+# Of several decisions on the same texts, the latest holds.
+decisions = Table(
+    "dedup_decisions",
     metadata,
     Column("id", _Id, primary_key=True),
-    Column("digest", LargeBinary, nullable=False, unique=True),
+    Column("step", ForeignKey(steps.c.id), nullable=False, index=True),
+    Column("kind", Text, nullable=False),
     Column("a", _Given, nullable=False),
-    Column("b", _Given, nullable=False),
-    Column("same", Boolean, nullable=False),
+    Column("b", _Given),
+    Column("text_id", BigInteger),  # where it lasts only as long as this text does
+    Column("details", Text),  # JSON
     sqlite_autoincrement=True,
 )
 
-# The wordings that a user chose to stand for their groups.
-chosen = Table(
-    "dedup_chosen",
+# The files that were given on the page, one for each role.
+uploads = Table(
+    "dedup_uploads",
     metadata,
-    Column("id", _Id, primary_key=True),
-    Column("text_id", ForeignKey(texts.c.id), nullable=False, unique=True),
-    Column("text", _Given, nullable=False),
-    sqlite_autoincrement=True,
+    Column("role", Text, primary_key=True),
+    Column("name", _Given, nullable=False),
+    Column("options", Text, nullable=False),
+    Column("token", Text, nullable=False),  # new for each upload
+    Column("content", LargeBinary, nullable=False),
 )
 
 # One row for each write. After a restore the numbers repeat, and the tokens do not.

@@ -1,17 +1,19 @@
-"""The store in a SQLite file."""
+"""The store in a SQLite file, or in memory."""
 
 import os
+import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Connection, Table, create_engine
+from sqlalchemy import URL, Connection, StaticPool, Table, create_engine
 from sqlalchemy.exc import DBAPIError
 
 from dedup_indexer.database import Database, StoreError
 
+IN_MEMORY = ":memory:"
 LOCK_SECONDS = 60  # a reader waits only while another program recovers or closes the file
 RETRY_SECONDS = 1  # Ctrl-C cannot end SQLite's wait, so a writer waits in short turns
 WIPE_SECONDS = 0.2
@@ -120,6 +122,33 @@ class SqliteDatabase(Database):
                 "The index is as it was. Make room, and try again."
             )
         return StoreError(f"Cannot use {self.name}: {error.orig}.")
+
+
+class MemoryDatabase(SqliteDatabase):
+    """It has one connection, so its transactions take turns."""
+
+    def __init__(self) -> None:
+        self.name, self.path, self.folder, self.cache = (
+            IN_MEMORY,
+            Path(),
+            Path.cwd().resolve(),
+            None,
+        )
+        self._turn = threading.Lock()
+        self._engine = create_engine(
+            "sqlite://",
+            connect_args={"isolation_level": None, "check_same_thread": False},
+            poolclass=StaticPool,
+            hide_parameters=True,
+        )
+
+    def _check_place(self, create: bool) -> None:
+        """It needs none."""
+
+    @contextmanager
+    def _connect(self, create: bool) -> Iterator[Connection]:
+        with self._turn, super()._connect(create) as connection:
+            yield connection
 
 
 @contextmanager

@@ -7,16 +7,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import faiss
 import numpy as np
 from numpy.typing import NDArray
 
 from dedup_indexer import faiss_cache
 from dedup_indexer.ann import REFINED, Neighbours, searches_on_gpu
-from dedup_indexer.faiss_cache import MainSegment
+from dedup_indexer.faiss_cache import MainSegment, faiss
 from dedup_indexer.reader import Change, Reader
 from dedup_indexer.records import Ids, ModelStamp, Vectors
+from dedup_indexer.scopes import Members
 
+SMALL_SCOPE = 1000  # texts, whose vectors are simply read and compared
 MOST_ADDED = 1000  # texts, or a hundredth of the main segment, before a writer compacts it
 
 
@@ -39,20 +40,38 @@ class Snapshot:
     added: NDArray[np.float32]
     removed: Ids
 
-    def nearest(self, reader: Reader, queries: Vectors, k: int) -> list[list[int]]:
+    def nearest(
+        self, reader: Reader, queries: Vectors, k: int, among: Members | None = None
+    ) -> list[list[int]]:
         """The ids of the k nearest texts for each query, or of as many as it finds."""
-        depth = (k if self.main.exact else REFINED * k) + len(self.removed)
-        cosines, ids = self.main.search(queries, depth)
-        ids[np.isin(ids, self.removed)] = -1
-        if not self.main.exact:
-            cosines = _true_cosines(reader.vectors, queries, ids)
-        if len(self.added):
-            exact = queries.astype(np.float32), self.added, k, faiss.METRIC_INNER_PRODUCT
-            new_cosines, rows = faiss.knn(*exact)
-            new_ids = np.where(rows < 0, -1, self.added_ids[rows])
-            cosines, ids = np.hstack([cosines, new_cosines]), np.hstack([ids, new_ids])
+        if among and (len(among.ids) <= SMALL_SCOPE or isinstance(self.main, _GpuSegment)):
+            found = (
+                [_exact(queries, among.ids, reader.vectors(among.ids), k)] if len(among.ids) else []
+            )
+        else:
+            found = [self._in_main(reader, queries, k, among)]
+            rows = np.isin(self.added_ids, among.ids) if among else slice(None)
+            if len(added_ids := self.added_ids[rows]):
+                found.append(_exact(queries, added_ids, self.added[rows], k))
+        if not found:
+            return [[] for _ in queries]
+        cosines, ids = map(np.hstack, zip(*found, strict=True))
         best = np.take_along_axis(ids, np.lexsort((ids, -cosines, ids < 0))[:, :k], 1)
         return [[id for id in row if id >= 0] for row in best.tolist()]
+
+    def _in_main(
+        self, reader: Reader, queries: Vectors, k: int, among: Members | None
+    ) -> tuple[Any, Ids]:
+        depth = (k if self.main.exact else REFINED * k) + len(self.removed)
+        cosines, ids = self.main.search(queries, depth, among.bitmap if among else None)
+        ids[np.isin(ids, self.removed)] = -1
+        return cosines if self.main.exact else _true_cosines(reader.vectors, queries, ids), ids
+
+
+def _exact(queries: Vectors, ids: Ids, vectors: NDArray[Any], k: int) -> tuple[Any, Ids]:
+    floats = (each.astype(np.float32, copy=False) for each in (queries, vectors))
+    cosines, rows = faiss.knn(*floats, k, faiss.METRIC_INNER_PRODUCT)
+    return cosines, np.where(rows < 0, -1, ids[rows])
 
 
 class BehindError(Exception):
@@ -62,7 +81,8 @@ class BehindError(Exception):
 class VectorIndex:
     """With `may_retry`, a call raises BehindError where it would else replace a newer file."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path | None) -> None:
+        """Without a path, the main segment is only in memory."""
         self.path = path
         self._latest: Snapshot | None = None
         self._lock = threading.Lock()  # so that many searches do not all build one main
@@ -94,7 +114,7 @@ class VectorIndex:
     def _from_file(
         self, reader: Reader, model: ModelStamp, tolerance: _Tolerance, may_retry: bool
     ) -> MainSegment:
-        main = faiss_cache.load(self.path)
+        main = faiss_cache.load(self.path) if self.path else self._latest and self._latest.main
         if main and _serves(main, reader, model, tolerance):
             return main
         if main and may_retry and main.change.sequence > reader.last_change().sequence:
@@ -103,6 +123,8 @@ class VectorIndex:
             main = main.caught_up(reader)
         else:
             main = MainSegment.build(reader, model.hash, model.dimensions)
+        if self.path is None:
+            return main
         try:
             faiss_cache.save(main, self.path)
         except OSError:  # it is only a cache: on a full disk, search goes on from memory
@@ -130,7 +152,7 @@ class _GpuSegment(MainSegment):
     def size(self) -> int:
         return len(self.index)
 
-    def search(self, queries: Vectors, k: int) -> Any:
+    def search(self, queries: Vectors, k: int, bitmap: Any = None) -> Any:
         return self.index.nearest(queries, k)
 
 

@@ -1,34 +1,36 @@
 """Every change that the store makes, within one transaction."""
 
-import json
+import datetime
 import secrets
 from collections import defaultdict, deque
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
 from sqlalchemy import Connection, Table, bindparam, delete, exists, func, insert, select, update
 
-from dedup_indexer.reader import Reader, chunks
-from dedup_indexer.records import Changes, ModelStamp, Row, Vectors
+from dedup_indexer.reader import Reader, Stored, chunks
+from dedup_indexer.records import Changes, ModelStamp, Row, StoredDecision, Vectors
 from dedup_indexer.schema import (
     changes,
-    chosen,
+    decisions,
     digest,
     records,
     settings,
     sources,
+    steps,
     texts,
-    verdicts,
+    uploads,
 )
 
 Encode = Callable[[Sequence[str]], Iterable[Vectors]]  # in blocks, so that few are held at once
 InsertRows = Callable[[Connection, Table, Sequence[str], Sequence[tuple[Any, ...]]], None]
 
-_ROW_FIELDS = ("text", "line", "sheet", "entry", "answer", "own_id")
+_ROW_FIELDS = ("text", "line", "sheet", "entry", "answer", "own_id", "scope", "times", "metadata")
+_content = attrgetter("text", "entry", "answer", "own_id", "scope", "times", "metadata")
 _row_values = attrgetter(*_ROW_FIELDS)
-_likeness = attrgetter("text", "sheet", "entry", "answer")
+_likeness = attrgetter("text", "sheet", "entry", "answer", "scope")
 
 
 class Revision(NamedTuple):
@@ -38,19 +40,20 @@ class Revision(NamedTuple):
     rows: Sequence[Row]
     kept: dict[int, Any]  # a row's position → the stored record that it continues
     dropped: list[Any]
+    unread: int  # of the kept records, those of sheets that were not read
 
 
 class Writer(Reader):
     def __init__(self, connection: Connection, insert_rows: InsertRows) -> None:
         super().__init__(connection)
         self._insert_rows = insert_rows
-        self.added = self._removed = self._unchanged = self._encoded = 0
+        self.added = self._removed = self._unchanged = self._changed = self._encoded = 0
         self._maybe_unused: set[int] = set()
         self.has_erased = False  # a user's text, of which no trace should stay
 
     def tally(self) -> Changes:
         counts = self.added, self._removed, self._unchanged, self._encoded
-        return Changes(*counts, self.count_records())
+        return Changes(*counts, self.count_records(), changed=self._changed)
 
     def set_model(self, model: ModelStamp, encode: Encode) -> None:
         """Record the model. If it is another one, encode every text again."""
@@ -89,17 +92,32 @@ class Writer(Reader):
         targets = ({"key": record.id, "text_id": ids[normalised]} for record, normalised in moved)
         self._each(update(records).where(records.c.id == bindparam("key")), targets)
         self._maybe_unused.update(record.text_id for record, _ in moved)
-        choices = [(normalise(text), text) for text in self.chosen_wordings()]
-        ids = self.text_ids(normalised for normalised, _ in choices)
-        self.connection.execute(delete(chosen))
-        for normalised, text in choices:
-            if normalised in ids:
-                self.choose_wording(ids[normalised], text, ())
+        self._set({"last_removal": _token()})
+        choices = [(each.id, normalise(each.a)) for each in self.decisions() if each.text_id]
+        ids = self.text_ids(normalised for _, normalised in choices)
+        targets = ({"key": id, "text_id": ids[text]} for id, text in choices if text in ids)
+        self._each(update(decisions).where(decisions.c.id == bindparam("key")), targets)
 
     def append(self, source: str, rows: Sequence[Row], encode: Encode) -> None:
         start = self._last(records.c.position, source) + 1
         self._insert(source, dict(enumerate(rows, start)), encode)
         self.set_bookmark(source, None)
+
+    def upsert(self, source: str, rows: Sequence[Row], encode: Encode) -> None:
+        """Rows with distinct ids of their own. One that replaces a record comes last too."""
+        query = select(records).join(sources).where(sources.c.name == source)
+        query = query.where(records.c.own_id.in_(bindparam("keys", expanding=True)))
+        old = defaultdict(list)
+        for record in self._for_keys(query, (row.own_id for row in rows)):
+            old[record.own_id].append(record)
+        new = [row for row in rows if list(map(_content, old[row.own_id])) != [_content(row)]]
+        replaced = [record for row in new for record in old[row.own_id]]
+        last = self.last_line(source)
+        self._delete(replaced)
+        self.append(source, [row._replace(line=n) for n, row in enumerate(new, last + 1)], encode)
+        changed = sum(bool(old[row.own_id]) for row in new)
+        self._changed, self._unchanged = self._changed + changed, len(rows) - len(new)
+        self.added, self._removed = self.added - changed, self._removed - changed
 
     def extend(self, source: str, rows: Sequence[Row], encode: Encode) -> None:
         """Add the rows past a source's bookmark. Its records count as unchanged."""
@@ -111,6 +129,11 @@ class Writer(Reader):
         statement = update(sources).where(sources.c.name == source)
         self.connection.execute(statement.values(bookmark=bookmark))
 
+    def set_options(self, source: str, options: str) -> None:
+        self.connection.execute(
+            update(sources).where(sources.c.name == source), {"options": options}
+        )
+
     def newest_ids(self, count: int) -> list[int]:
         """Of the records that came last, in their order."""
         query = select(records.c.id).order_by(records.c.id.desc()).limit(count)
@@ -119,16 +142,24 @@ class Writer(Reader):
     def last_line(self, source: str) -> int:
         return self._last(records.c.line, source)
 
-    def revise(self, source: str, rows: Sequence[Row], sheets: Collection[str] = ()) -> Revision:
-        """Line up a source, or only the given sheets of it, with its new rows."""
+    def revise(self, source: str, rows: Sequence[Row], order: Sequence[str] = ()) -> Revision:
+        """Line up a source with its new rows.
+
+        Given the `order` of a workbook's sheets, those that have no rows stay as they are.
+        """
         query = select(records, texts.c.normal.label("normalised")).join(texts).join(sources)
         query = query.where(sources.c.name == source).order_by(records.c.position)
-        if sheets:
-            query = query.where(records.c.sheet.in_(sheets))
+        stored: Iterable[Any] = (record for block in self.in_blocks(query) for record in block)
+        unread = []
+        if order:
+            stored, read = list(stored), {row.sheet for row in rows}
+            unread = [Row(*attrgetter(*Row._fields)(r)) for r in stored if r.sheet not in read]
+            places: dict[str | None, int] = {sheet: place for place, sheet in enumerate(order)}
+            rows = sorted([*unread, *rows], key=lambda row: places.get(row.sheet, len(places)))
         kept: dict[int, Any] = {}
         unclaimed = {}
         in_step = True
-        for position, record in enumerate(r for rows in self.in_blocks(query) for r in rows):
+        for position, record in enumerate(stored):
             in_step = (
                 in_step and position < len(rows) and _likeness(record) == _likeness(rows[position])
             )
@@ -137,17 +168,17 @@ class Writer(Reader):
             else:
                 unclaimed[record.id] = record
         # Closest likeness first, so that equal lines and respelled ones keep their own ids.
-        for key in (_likeness, attrgetter("text"), attrgetter("normalised")):
+        for key in (_likeness, attrgetter("text", "scope"), attrgetter("normalised", "scope")):
             waiting: dict[Any, deque[int]] = defaultdict(deque)
             for id, record in unclaimed.items():
                 waiting[key(record)].append(id)
             for position, row in enumerate(rows if waiting else ()):
                 if position not in kept and (ids := waiting.get(key(row))):
                     kept[position] = unclaimed.pop(ids.popleft())
-        return Revision(source, rows, kept, list(unclaimed.values()))
+        return Revision(source, rows, kept, list(unclaimed.values()), len(unread))
 
     def apply(self, revision: Revision, encode: Encode) -> None:
-        source, rows, kept, dropped = revision
+        source, rows, kept, dropped, unread = revision
         self._delete(dropped)
         altered = (
             dict(zip(_ROW_FIELDS, values, strict=True), key=record.id, position=position)
@@ -156,64 +187,70 @@ class Writer(Reader):
             or record.position != position
         )
         self._each(update(records).where(records.c.id == bindparam("key")), altered)
-        self._unchanged += len(kept)
+        changed = sum(_content(rows[position]) != _content(old) for position, old in kept.items())
+        self._changed += changed
+        self._unchanged += len(kept) - changed - unread
         self._insert(source, {i: row for i, row in enumerate(rows) if i not in kept}, encode)
 
-    def find_records(self, ids: Iterable[str], source: str | None) -> dict[str, list[Any]]:
-        """The records that show each id. Users' own ids may recur across sources."""
-        query = select(*records.c["id", "text_id", "own_id"], sources.c.name).join(sources)
-        if source is not None:
-            query = query.where(sources.c.name == source)
-        found = defaultdict(list)
-        for part in chunks(ids):
-            numbers = [int(id) for id in part if id.isdecimal() and len(id) < 19]
-            ours = records.c.own_id.is_(None) & records.c.id.in_(numbers)
-            for record in self.connection.execute(query.where(ours | records.c.own_id.in_(part))):
-                found[record.own_id or str(record.id)].append(record)
-        return found
-
-    def remove_records(self, found: Iterable[Any]) -> None:
-        unwanted = list(found)
+    def remove_records(self, unwanted: Sequence[Stored]) -> None:
         self._delete(unwanted)
-        for source in {record.name for record in unwanted}:
+        for source in {each.record.source for each in unwanted}:
             self.set_bookmark(source, None)
 
-    def remove_source(self, source: str) -> None:
+    def remove_lines(self, source: str, line: int | None = None) -> None:
+        """The records of a source: all, or those of one line."""
         query = select(*records.c["id", "text_id"]).join(sources).where(sources.c.name == source)
+        query = query if line is None else query.where(records.c.line == line)
         self._delete(self.connection.execute(query).all())
+
+    def remove_source(self, source: str) -> None:
+        self.remove_lines(source)
         self.connection.execute(delete(sources).where(sources.c.name == source))
 
-    def set_verdict(self, a: str, b: str, same: bool) -> None:
-        self.remove_verdict(a, b)
-        values = {"digest": _pair_digest(a, b), "a": a, "b": b, "same": same}
-        self.connection.execute(insert(verdicts), values)
+    def add_step(self, action: str, made: Iterable[StoredDecision]) -> int:
+        now = datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds")
+        added = insert(steps).values(action=action, time=now).returning(steps.c.id)
+        step: int = self.connection.execute(added).scalar_one()
+        rows = (each._replace(step=step)[:-1] for each in made)
+        self._insert_all(decisions, StoredDecision._fields[:-1], rows)
+        self._set({"last_decision": _token()})
+        return step
 
-    def remove_verdict(self, a: str, b: str) -> None:
-        statement = delete(verdicts).where(verdicts.c.digest == _pair_digest(a, b))
-        self.has_erased |= bool(self.connection.execute(statement).rowcount)
+    def remove_decisions(self, ids: Iterable[int]) -> None:
+        """With the steps that they leave empty."""
+        for part in chunks(ids):
+            self.connection.execute(delete(decisions).where(decisions.c.id.in_(part)))
+        self.connection.execute(
+            delete(steps).where(~exists().where(decisions.c.step == steps.c.id))
+        )
+        self._set({"last_decision": _token()})
+        self.has_erased = True
 
-    def choose_wording(self, text_id: int, text: str, instead_of: Iterable[int]) -> None:
-        for part in chunks([text_id, *instead_of]):
-            self.connection.execute(delete(chosen).where(chosen.c.text_id.in_(part)))
-        self.connection.execute(insert(chosen), {"text_id": text_id, "text": text})
+    def set_upload(self, role: str, name: str, options: str, content: bytes) -> None:
+        self.remove_upload(role)
+        values = {"role": role, "name": name, "options": options, "content": content}
+        self.connection.execute(insert(uploads), values | {"token": _token()})
+
+    def remove_upload(self, role: str) -> None:
+        removed = self.connection.execute(delete(uploads).where(uploads.c.role == role))
+        self.has_erased |= bool(removed.rowcount)
+        self._set({"last_decision": _token()})
 
     def finish(self) -> None:
         """Drop the texts that no record uses any more, and log the write."""
         unused = ~exists().where(records.c.text_id == texts.c.id)
         removed: list[int] = []
-        if self._maybe_unused:
-            self._forget_choices_without_records()
         for part in chunks(self._maybe_unused):
             unwanted = texts.c.id.in_(part) & unused
             removed += self.connection.scalars(select(texts.c.id).where(unwanted))
             self.connection.execute(delete(texts).where(unwanted))
-        ids = np.array(removed, "<i8").tobytes()
-        change = {"token": secrets.token_hex(16), "removed_text_ids": ids}
+        tied = select(decisions.c.id).where(
+            decisions.c.text_id.in_(bindparam("keys", expanding=True))
+        )
+        if lapsed := [row.id for row in self._for_keys(tied, removed)]:
+            self.remove_decisions(lapsed)
+        change = {"token": _token(), "removed_text_ids": np.array(removed, "<i8").tobytes()}
         self.connection.execute(insert(changes), change)
-
-    def _forget_choices_without_records(self) -> None:
-        used = exists().where(records.c.text_id == chosen.c.text_id)
-        self.connection.execute(delete(chosen).where(~used))
 
     def _set(self, values: dict[str, str]) -> None:
         self.connection.execute(delete(settings).where(settings.c.key.in_(values)))
@@ -244,7 +281,9 @@ class Writer(Reader):
             self.connection.execute(delete(records).where(records.c.id.in_(part)))
         self._maybe_unused.update(record.text_id for record in unwanted)
         self._removed += len(unwanted)
-        self.has_erased |= bool(unwanted)
+        if unwanted:
+            self.has_erased = True
+            self._set({"last_removal": _token()})
 
     def _encode(self, normalised: Sequence[str], encode: Encode) -> Iterator[bytes]:
         self._encoded += len(normalised)
@@ -258,8 +297,10 @@ class Writer(Reader):
         return int(self.connection.execute(query).scalar_one())
 
     def _last(self, column: Any, source: str) -> int:
-        query = select(func.max(column)).join(sources).where(sources.c.name == source)
-        return self.connection.scalar(query) or 0
+        """Of the source's newest record, since the greatest would take a walk over all."""
+        source_id = select(sources.c.id).where(sources.c.name == source).scalar_subquery()
+        query = select(column).where(records.c.source_id == source_id)
+        return self.connection.scalar(query.order_by(records.c.id.desc()).limit(1)) or 0
 
     def _insert_all(self, table: Table, columns: Sequence[str], rows: Iterable[Any]) -> None:
         for part in chunks(rows, 2000):
@@ -270,5 +311,5 @@ class Writer(Reader):
             self.connection.execute(statement, part)
 
 
-def _pair_digest(a: str, b: str) -> bytes:
-    return digest(json.dumps(sorted([a, b])))
+def _token() -> str:
+    return secrets.token_hex(16)

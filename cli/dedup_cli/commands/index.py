@@ -2,12 +2,12 @@
 
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 import dedup
 from dedup import Changes, InputError, Layout, config
 from dedup_cli.commands import options
-from dedup_cli.console import cell, counted, open_index, out, print_json, print_table
+from dedup_cli.console import cell, counted, open_index, out, print_json, print_table, tell
 
 
 @options.reads_questions
@@ -21,7 +21,11 @@ def index(
     device: options.Device = "auto",
     source: Annotated[str | None, Option(help="A name to use in place of the file's path.")] = None,
     replace: Annotated[
-        bool, Option("--replace", help="Go on even if more than half of a file's records would go.")
+        bool,
+        Option(
+            "--replace",
+            help="Go on even if more than half of a file's records, or a column, would go.",
+        ),
     ] = False,
     ray: options.Ray = None,
     as_json: options.Json = False,
@@ -31,10 +35,14 @@ def index(
         raise InputError("Name a file to index, or - for standard input.")
     with open_index(db, model, device) as opened:
         changes = opened.index_files(
-            *files or (), layout=layout, source=source, replace=replace, ray=ray
+            *options.expanded(files or []), layout=layout, source=source, replace=replace, ray=ray
         )
-    done = f"Added {changes.added:,}, removed {changes.removed:,}, unchanged {changes.unchanged:,}."
-    _show(changes, done, opened.name, as_json)
+    changed = f"changed {changes.changed:,}, " if changes.changed else ""
+    done = f"Added {changes.added:,}, removed {changes.removed:,}, {changed}"
+    _show(changes, f"{done}unchanged {changes.unchanged:,}.", opened.name, as_json)
+    if changes.skipped:
+        tell(f"Rows that were too long to index: {len(changes.skipped):,}.", "yellow")
+        raise Exit(options.SKIPPED_ROWS)
 
 
 def remove(

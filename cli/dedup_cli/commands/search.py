@@ -1,7 +1,6 @@
 """Commands that compare questions."""
 
 from contextlib import nullcontext
-from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
@@ -22,21 +21,28 @@ def query(
     file: Annotated[str | None, Option(help="Ask every question in this file.")] = None,
     k: Annotated[int, Option("-k", help="How many matches to show.")] = config.MATCHES,
     threshold: options.Threshold = config.THRESHOLD,
+    scope: Annotated[str | None, Option(help="Search only the records of this scope.")] = None,
     rerank: options.Rerank = True,
     db: options.Database = config.DATABASE,
     model: options.Model = None,
     device: options.Device = "auto",
     as_json: options.Json = False,
     report: options.Report = None,
+    language: options.Language = "en",
     force: options.Force = False,
 ) -> None:
     """Show the indexed questions that are nearest to yours."""
-    output = Output(as_json, report, force, [file, db])
+    output = Output(as_json, report, force, [file, db], language, threshold)
     with open_index(db, model, device) as index:
         if text is not None and file is None:
-            answers = [Answer(text, index.query(text, k, threshold, rerank=rerank))]
+            answers = [Answer(text, index.query(text, k, threshold, scope=scope, rerank=rerank))]
         elif file is not None and text is None:
-            answers = index.query_many(dedup.read_texts(file, layout), k, threshold, rerank=rerank)
+            if layout.scope_column:
+                raise InputError(
+                    "`query` searches one --scope. For a scope a row, use `dedup check`."
+                )
+            texts = dedup.read_texts(file, layout)
+            answers = index.query_many(texts, k, threshold, scope=scope, rerank=rerank)
         else:
             raise InputError('Give either a question, as in dedup query "怎么改密码", or a --file.')
     output.deliver(Answer, answers, tables.answers)
@@ -45,6 +51,9 @@ def query(
 def find_duplicates(
     threshold: options.Threshold = config.THRESHOLD,
     keep: options.Keep = "frequent",
+    singles: Annotated[
+        bool, Option("--singles", help="Also rank the questions that have no duplicate.")
+    ] = False,
     against: Annotated[
         str | None, Option(metavar="DB", help="Add this index's nearest entry to each group.")
     ] = None,
@@ -60,15 +69,18 @@ def find_duplicates(
     device: options.Device = "auto",
     as_json: options.Json = False,
     report: options.Report = None,
+    language: options.Language = "en",
     force: options.Force = False,
 ) -> None:
     """Group the questions that ask the same thing, most asked first."""
-    output = Output(as_json, report, force, [db, against])
+    output = Output(as_json, report, force, [db, against], language, threshold)
     with (
         open_index(db, model, device) as index,
         nullcontext() if against is None else dedup.Index(against, device=device) as other,
     ):
-        groups = index.find_duplicates(threshold, keep=keep, against=other, ray=ray)
+        groups = index.find_duplicates(
+            threshold, keep=keep, singles=singles, against=other, ray=ray
+        )
     if limit is None and out.is_terminal and not as_json and report is None:
         limit = GROUPS_ON_SCREEN
     shown = groups[: limit or None]
@@ -93,18 +105,18 @@ def score(
     device: options.Device = "auto",
     as_json: options.Json = False,
     report: options.Report = None,
+    language: options.Language = "en",
     force: options.Force = False,
 ) -> None:
     """Score two questions: 1 is identical, and from 0.85 they are the same question."""
-    output = Output(as_json, report, force, [file, db])
+    output = Output(as_json, report, force, [file, db], language)
     if file is None and a is not None and b is not None:
         pairs = [(a, b)]
     elif file is not None and a is None:
         pairs = dedup.read_pairs(file, layout)
     else:
         raise InputError("Give either two questions, or a --file of pairs.")
-    if db is None and model is None and Path(config.DATABASE).is_file():
-        db = config.DATABASE  # so that `score` agrees with `query` in the same folder
+    db = options.given_or_default(db) if model is None else db
     with progress_bar() as progress:
         if db is None:
             scores = dedup.score_pairs(

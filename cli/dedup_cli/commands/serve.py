@@ -1,5 +1,6 @@
 """The `serve` command."""
 
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -22,22 +23,23 @@ def serve(
         ),
     ] = None,
     create: Annotated[
-        bool, Option("--create", help="Start an empty index if there is none.")
+        bool, Option("--create", help="Start an empty index at --db if there is none.")
     ] = False,
     db: options.Database = config.DATABASE,
     model: options.Model = None,
     device: options.Device = "auto",
 ) -> None:
-    """Serve the index over HTTP, with a page for reviewing duplicates."""
+    """Serve the index over HTTP, with a page for looking after an FAQ."""
     with needs_extra("serve"):
         from dedup_cli.server import app, security
 
     with (
         security.listen(host, port, token) as listener,
-        dedup.Index(db, model=model, device=device) as index,
+        dedup.Index(db, model=model, device=device, must_exist=True) as index,
         index.review() as review,
     ):
-        if create:
+        # A name that the user typed may be a slip.
+        if create or (db == config.DATABASE and not Path(db).exists()):
             index.add([])
         index.query("你好")  # a mistake shows now, and the first client need not wait
         tell(f"Serving at {security.address(listener)}  Stop with Ctrl-C.")

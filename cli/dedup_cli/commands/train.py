@@ -62,7 +62,7 @@ def train(
     chosen = {name: value for name, value in shape.items() if value is not None}
     with progress_bar() as progress:
         done = dedup.train(
-            files or [],
+            options.expanded(files or []),
             output,
             db=db or (None if files else os.environ.get("DEDUP_DB", config.DATABASE)),
             teacher=teacher,

@@ -43,10 +43,11 @@ def list_verdicts(
     db: options.Database = config.DATABASE,
     as_json: options.Json = False,
     report: options.Report = None,
+    language: options.Language = "en",
     force: options.Force = False,
 ) -> None:
     """List the verdicts. With --output, they become a file of pairs for `dedup train`."""
-    output = Output(as_json, report, force, [db])
+    output = Output(as_json, report, force, [db], language)
     with dedup.Index(db) as index:
         verdicts = index.verdicts()
     output.deliver(Verdict, verdicts, tables.verdicts)

@@ -8,14 +8,13 @@ from fastapi import Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse
 from fastapi.security import HTTPBearer
-from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 import dedup
-from dedup import DedupError, InputError
+from dedup import DedupError, InputError, StaleError
 from dedup_cli.console import for_commands
-from dedup_cli.server.routes import index_routes, review_routes
-from dedup_cli.server.schemas import BODY_BYTES
-from dedup_cli.server.security import Guard
+from dedup_cli.server.review_routes import file_routes, history_routes, list_routes
+from dedup_cli.server.routes import index_routes
+from dedup_cli.server.security import Guard, language_of
 
 log = logging.getLogger("dedup")
 
@@ -33,39 +32,48 @@ def make_app(index: dedup.Index, review: dedup.Review, token: str | None) -> Fas
     # FastAPI's own documentation pages load scripts from the network.
     app = FastAPI(title="dedup", version=dedup.__version__, docs_url=None, redoc_url=None)
     documented = [Depends(HTTPBearer(auto_error=False))] if token else []
-    for routes in (index_routes(index), review_routes(review)):
+    for routes in (
+        index_routes(index),
+        list_routes(review),
+        history_routes(review),
+        file_routes(review),
+    ):
         app.include_router(routes, dependencies=documented)
     files = {file.name: file for file in PAGE.iterdir()}
 
     @app.get("/", include_in_schema=False)
     @app.get("/page/{name}", include_in_schema=False)
-    async def page(name: str = "index.html") -> Response:
+    async def page(request: Request, name: str = "index.html") -> Response:
         if name not in files:
-            return _error(404, "Not Found")
+            return _error(request, 404, "Not Found")
         return FileResponse(files[name], media_type=_TYPES[files[name].suffix])
 
     @app.exception_handler(RequestValidationError)
     async def malformed(request: Request, error: RequestValidationError) -> Response:
         if isinstance(error.body, bytes):
-            return _error(422, "Send JSON, with the header Content-Type: application/json.")
+            return _error(
+                request, 422, "Send JSON, with the header Content-Type: application/json."
+            )
         problems = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}." for e in error.errors()[:5])
-        return _error(422, " ".join(problems))
+        return _error(request, 422, " ".join(problems))
 
     @app.exception_handler(DedupError)
     async def refused(request: Request, error: DedupError) -> Response:
         if isinstance(error, InputError):
-            return _error(400, str(error))
+            return _error(request, 409 if isinstance(error, StaleError) else 400, str(error))
         log.warning(str(error))
         return _error(
-            503, "The index cannot be used now." if request.url.path == "/health" else str(error)
+            request,
+            503,
+            "The index cannot be used now." if request.url.path == "/health" else str(error),
         )
 
-    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=BODY_BYTES)
     app.add_middleware(Guard, token=token)
     return app
 
 
-def _error(status: int, detail: str) -> Response:
+def _error(request: Request, status: int, detail: str) -> Response:
+    detail = dedup.translate(detail, language_of(request.headers))
     return Response(
         json.dumps({"detail": for_commands(detail)}), status, media_type="application/json"
     )

@@ -8,15 +8,15 @@ import socket
 import uvicorn
 from fastapi import FastAPI
 from starlette.datastructures import Headers, MutableHeaders
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from dedup import InputError
+from dedup import InputError, Language, config, translate
 from dedup_cli.server.schemas import BODY_BYTES
 
 _PUBLIC = re.compile(r"/|/health|/openapi\.json|/page/[\w.]+")  # they hold nothing of the index
 _HOST = re.compile(r"(?:\[(.+)\]|([^:]+))(?::\d+)?")
-_TOO_LARGE = 413, f"A request may have {BODY_BYTES >> 20} MB. Send fewer texts at a time."
 _SAFETY = {
     "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
     "Cross-Origin-Resource-Policy": "same-origin",
@@ -41,10 +41,12 @@ class Guard:
                 MutableHeaders(scope=message).update(_SAFETY)
             await send(message)
 
-        app = self._app
-        if refusal := self._refusal(scope["path"], Headers(scope=scope)):
+        app: ASGIApp = RequestBodyLimitMiddleware(self._app, max_body_size=_limit(scope["path"]))
+        if refusal := self._refusal(scope["path"], headers := Headers(scope=scope)):
             challenge = {"WWW-Authenticate": "Bearer"} if refusal[0] == 401 else None
-            app = JSONResponse({"detail": refusal[1]}, refusal[0], challenge)
+            app = JSONResponse(
+                {"detail": translate(refusal[1], language_of(headers))}, refusal[0], challenge
+            )
         await app(scope, receive, send_safely)
 
     def _refusal(self, path: str, headers: Headers) -> tuple[int, str] | None:
@@ -62,7 +64,17 @@ class Guard:
             if scheme.lower() != "bearer" or not right:
                 return 401, "Send the token, in the header Authorization: Bearer TOKEN."
         # Starlette's limit, which also counts a streamed body, would answer this in plain text.
-        return _TOO_LARGE if int(headers.get("content-length", 0)) > BODY_BYTES else None
+        if int(headers.get("content-length", 0)) > _limit(path):
+            return 413, f"A request may have {_limit(path) >> 20} MB. Send less at a time."
+        return None
+
+
+def _limit(path: str) -> int:
+    return config.MAX_UPLOAD_BYTES if path.startswith("/files/") else BODY_BYTES
+
+
+def language_of(headers: Headers) -> Language:
+    return "zh" if headers.get("accept-language", "").lower().startswith("zh") else "en"
 
 
 def listen(host: str, port: int, token: str | None) -> socket.socket:
@@ -98,7 +110,7 @@ def address(listener: socket.socket) -> str:
 
 def run(app: FastAPI, listener: socket.socket) -> None:
     # No access log: the address of a filtered page holds part of a question.
-    config = uvicorn.Config(
+    settings = uvicorn.Config(
         app, access_log=False, log_level="warning", server_header=False, timeout_graceful_shutdown=5
     )
-    uvicorn.Server(config).run([listener])
+    uvicorn.Server(settings).run([listener])

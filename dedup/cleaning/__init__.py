@@ -1,0 +1,1 @@
+"""Taking the duplicates out of a file, a list or a data frame, with no index."""

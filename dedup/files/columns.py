@@ -1,0 +1,193 @@
+"""What each column of a table is for: as the user says, by its name, or else by its content."""
+
+from dataclasses import dataclass, field, replace
+from itertools import islice
+
+from dedup.files import column_names
+from dedup.files.cells import is_conversation, parsed
+from dedup.files.column_names import (
+    ANSWER,
+    ANSWER_LIKE,
+    BODY,
+    NEGATIVE,
+    QUESTION,
+    SIMILAR,
+    STANDARD,
+    SUBJECT,
+    TEXT,
+)
+from dedup.files.table import SAMPLE, Table
+
+_ALPACA_TURNS = ("history", "instruction", "input")
+# Alpaca's `text` is its template, filled in with the other fields.
+_REPLIES = ("system", "systemprompt", "output", "response", "chosen", "rejected", "text")
+
+
+@dataclass(frozen=True)
+class Columns:
+    questions: list[int]  # an entry's standard question comes first
+    entry: int | None = None
+    answer: int | None = None
+    id: int | None = None
+    scope: int | None = None
+    count: int | None = None
+    matched: list[int] = field(default_factory=list)  # which must be duplicates too
+    ignored: list[int] = field(default_factory=list)
+    are_turns: bool = False  # the question columns together are one question: training data
+
+    @property
+    def used(self) -> set[int | None]:
+        return {*self.questions, *self.matched, self.entry, self.answer, self.id, self.scope}
+
+    def describe(self, table: Table) -> str:
+        roles = {"entries": self.entry, "answers": self.answer, "ids": self.id}
+        roles |= {"scopes": self.scope, "counts": self.count}
+        parts = [f"questions from column {', '.join(map(table.label, self.questions))}"]
+        parts += [f"{role} from {table.label(i)}" for role, i in roles.items() if i is not None]
+        if table.titles:
+            parts.append(f"data from row {table.rows[0].number}")
+        if unused := [i for i in table.text_columns() if i not in self.used]:
+            parts.append(f"not compared: {', '.join(map(table.label, unused))}")
+        return "; ".join(parts)
+
+
+def choose_columns(table: Table) -> Columns:
+    layout = table.layout
+
+    def column(name: str | None) -> int | None:
+        return table.column(name) if name else None
+
+    given = Columns(
+        questions=list(dict.fromkeys(table.column(name) for name in layout.columns if name)),
+        entry=column(layout.entry_column),
+        answer=column(layout.answer_column),
+        id=column(layout.id_column),
+        scope=column(layout.scope_column),
+        count=column(layout.count_column),
+        matched=[table.column(name) for name in layout.match_columns if name],
+        ignored=[table.column(name) for name in layout.ignore_columns if name],
+    )
+    if given.answer in given.questions:
+        raise table.unclear("cannot have its questions and answers in one column")
+    if not table.objects.isdisjoint(given.questions):
+        raise table.unclear("has objects in that column. Name one of their fields")
+    if turns := _turn_columns(table):
+        replies = [i for i, name in enumerate(table.names) if column_names.fold(name) in _REPLIES]
+        chosen = given.questions or turns
+        ignored = given.ignored + [i for i in replies if i not in given.used]
+        return replace(given, questions=chosen, ignored=ignored, are_turns=set(chosen) <= {*turns})
+    questions = given.questions or _find_questions(table, given)
+    entry, questions = _find_entry(table, given.entry, questions)
+    found = replace(given, questions=questions, entry=entry)
+    if layout.answer_column is not None:
+        return found
+    return replace(found, answer=_find_answer(table, found))
+
+
+def _turn_columns(table: Table) -> list[int]:
+    """Of an Alpaca, ShareGPT or OpenAI file, those that hold what the user says."""
+    names = [column_names.fold(name) for name in table.names]
+    if "instruction" in names and ("input" in names or "output" in names):
+        return [names.index(name) for name in _ALPACA_TURNS if name in names]
+    if table.named(STANDARD, QUESTION):
+        return []
+    sample = list(islice(table.rows, 20))
+    talks = (
+        i for i in range(table.width) if any(is_conversation(parsed(r.value(i))) for r in sample)
+    )
+    return list(islice(talks, 1))
+
+
+def _find_questions(table: Table, given: Columns) -> list[int]:
+    taken = {*given.used, given.count, *given.ignored, *table.objects, *table.named(ANSWER)}
+
+    def free(columns: list[int]) -> list[int]:
+        return [column for column in columns if column not in taken]
+
+    main, similar = free(table.named(STANDARD, QUESTION)), free(table.named(SIMILAR))
+    if len(main) == 1 or (similar and not main and given.entry is not None):
+        return main + similar
+    if not main:
+        taken |= {*similar, *table.named(ANSWER_LIKE, NEGATIVE)}
+        texts, named = free(table.text_columns()), free(table.named(TEXT))
+        if similar:
+            titles = free(table.named(column_names.TITLE))
+            return titles + similar if len(titles) == 1 else similar
+        if given.entry in table.named(STANDARD, QUESTION) and len(texts) != 1:
+            return [given.entry]
+        # A name such as "content" says less than questions in the column beside it.
+        asking = [column for column in texts if _asks(table, column)]
+        if len(asking) == 1 and (len(texts) == 2 or asking[0] in named):
+            named = asking if len(named) != 1 or named == table.named(BODY) else named
+        if given.entry in table.text_columns() and not texts:
+            texts = [given.entry]
+        for candidates in (named, texts, free([0] * (table.width == 1))):
+            if len(candidates) == 1:
+                return candidates
+            if candidates:
+                break
+    remedy = "Name it with `Layout.columns`"
+    if not table.names and table.grid.delimiter:
+        remedy += ", or for one question a line, save the file as .txt without tabs"
+    raise table.unclear(f"does not make plain which column holds the questions. {remedy}")
+
+
+def _find_entry(
+    table: Table, given: int | None, questions: list[int]
+) -> tuple[int | None, list[int]]:
+    """The column that names each entry, and the questions with a standard one first."""
+    entry, standards = given, table.named(STANDARD) or table.named(QUESTION)
+    if entry is None and (table.layout.split or {*questions} & {*table.named(SIMILAR)}):
+        entry = standards[0] if len(standards) == 1 else None
+    if entry is None and len(questions) > 1:
+        entry = questions[0]
+    # A standard question is a phrasing of its entry. A code or a topic is not.
+    if entry is not None and (entry in (*questions, *standards) or _asks(table, entry)):
+        questions = [entry, *(column for column in questions if column != entry)]
+    # A lone cell is split, and its first phrasing names the entry.
+    return None if given is None and questions == [entry] else entry, questions
+
+
+def _find_answer(table: Table, columns: Columns) -> int | None:
+    taken = {*columns.used, columns.count, *columns.ignored}
+    texts = [column for column in table.text_columns() if column not in taken]
+    likely = [[i for i in table.named(kind) if i in texts] for kind in (ANSWER_LIKE, BODY)]
+    # RAGFlow has just two columns, and no header.
+    bare = not table.names and table.width == 2 and columns.questions == [0] and texts == [1]
+    second = [1] if bare and _asks(table, 0) and not _asks(table, 1) else []
+    for candidates in ([i for i in table.named(ANSWER) if i not in taken], *likely, second):
+        if candidates:
+            return candidates[0] if len(candidates) == 1 else None
+    return None
+
+
+def _asks(table: Table, column: int) -> bool:
+    cells = set(table.cells(column, 10 * SAMPLE))
+    return sum(column_names.ASKS.search(cell) is not None for cell in cells) > len(cells) / 2
+
+
+def content_columns(table: Table, columns: Columns) -> list[int]:
+    """Beside the questions, those in which a difference means that a row says something else."""
+    aside = {*columns.questions, *columns.matched, *columns.ignored, *table.objects}
+    aside |= {i for i, (parent, _) in table.nested.items() if parent in columns.ignored}
+    always = {columns.entry, columns.answer, columns.scope, *table.named(SUBJECT, ANSWER_LIKE)}
+    return [
+        column
+        for column in range(table.width)
+        if column not in aside and column not in (columns.id, columns.count)
+        if not (column not in always and _is_bookkeeping(table, column))
+    ]
+
+
+def _is_bookkeeping(table: Table, column: int) -> bool:
+    name = table.nested[column][1][-1] if column in table.nested else table.label(column)
+    if column_names.is_bookkeeping(name):
+        return True
+    if column_names.is_a(SUBJECT, name):
+        return False
+    cells = table.cells(column)
+    if not table.names:  # where a number that recurs may be a label
+        kinds = (column_names.in_one_series(cells[0], cell) for cell in cells)
+        is_date = bool(cells) and len(cells[0]) >= 8 and column_names.is_number(cells[0])
+        return all(kinds) and (is_date or len(set(cells)) == len(cells) > 2 or column == 0)
+    return all(map(column_names.is_number, cells))
