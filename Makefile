@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+CORE_TESTS := $(patsubst %,tests/test_%.py,normalising quantities reading records scale sources)
 
-.PHONY: demo test lint
+.PHONY: demo test test-lowest lint
 
 demo: .venv/plain
 	$(BIN)/dedup index examples/corpus.txt --db .venv/demo.db --source corpus.txt
@@ -10,6 +11,10 @@ demo: .venv/plain
 
 test: .venv/dev
 	$(BIN)/pytest -q -rfEs -n 2
+
+# The core, on the oldest libraries that it claims to work with.
+test-lowest: .venv/lowest/ready
+	.venv/lowest/bin/pytest -q -rfEs -n 2 -k "not postgres and not server and not http" $(CORE_TESTS)
 
 lint: .venv/dev
 	$(BIN)/ruff check .
@@ -25,4 +30,11 @@ $(BIN)/python:
 
 .venv/dev: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install -q -e ".[dev]"
+	touch $@
+
+.venv/lowest/ready: pyproject.toml
+	$(PYTHON) -m venv .venv/lowest
+	$(PYTHON) .ci/lowest.py > .venv/lowest/pins.txt
+	.venv/lowest/bin/pip install -q -r .venv/lowest/pins.txt -e . \
+		httpx hypothesis odfpy openpyxl "psycopg[binary]" pytest pytest-xdist xlwt
 	touch $@

@@ -1,6 +1,7 @@
 """How many of exact search's duplicate pairs a run of `find-duplicates` has found."""
 
 import json
+from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 from unittest.mock import patch
@@ -8,10 +9,11 @@ from unittest.mock import patch
 import numpy as np
 
 import dedup
-from dedup.config import THRESHOLD, silent
+from dedup.config import RERANKED, THRESHOLD, silent
 from dedup.grouping.groups import Corpus, priority_order
 from dedup.grouping.leader import AS_NEAR, CANDIDATES
 from dedup.store import Store, View
+from dedup.text import normalise
 from dedup_indexer import ann
 from dedup_indexer.records import Ids, Vectors
 
@@ -55,6 +57,26 @@ def _sample(view: View, found: dict[int | str, int]) -> float:
                 best = nearest[(scores * (own >= own[reached][0] - AS_NEAR)).argmax()]
                 agreed.append(found.get(ids[text]) == ids[best])
     return float(np.mean(agreed))
+
+
+def in_scopes(db: Path, asked: Sequence[tuple[str, ...]]) -> float:
+    """Of exact search's ten nearest texts in each query's scope, the share that is reranked."""
+
+    def measure(view: View) -> float:
+        found = []
+        for scope in {scope for _, scope in asked}:
+            queries = view.model.matcher.encode([normalise(t) for t, own in asked if own == scope])
+            ids = view.reader.text_ids_in(scope)
+            cosines = queries.astype(np.float32) @ view.reader.vectors(ids).astype(np.float32).T
+            exact, nearest = (
+                ids[np.argsort(-cosines)[:, :10]],
+                view.nearest(queries, RERANKED, scope),
+            )
+            found += [id in ours for row, ours in zip(exact, nearest, strict=True) for id in row]
+        return float(np.mean(found))
+
+    with closing(Store(db, None, "cpu", silent)) as store:
+        return store.read(measure)
 
 
 def _leaders(groups: Path) -> dict[int | str, int]:

@@ -41,8 +41,14 @@ def search_in_intents(path: Path) -> SearchTask:
     return SearchTask(corpus, {q: set(texts[:3]) for texts in intents.values() for q in texts[3:]})
 
 
+def markdown(header: Sequence[str], rows: Sequence[Sequence[str | float | None]]) -> str:
+    """Shares are shown as percentages."""
+    lines = (
+        " | ".join(f"{100 * cell:.1f}" if isinstance(cell, float) else cell or "" for cell in row)
+        for row in [header, ["---"] * len(header), *rows]
+    )
+    return "".join(f"| {line} |\n" for line in lines)
+
+
 def print_markdown(header: Sequence[str], rows: Sequence[Sequence[str | float | None]]) -> None:
-    """Shares are printed as percentages."""
-    for row in [header, ["---"] * len(header), *rows]:
-        cells = (f"{100 * cell:.1f}" if isinstance(cell, float) else cell or "" for cell in row)
-        print(f"| {' | '.join(cells)} |")
+    print(markdown(header, rows), end="")

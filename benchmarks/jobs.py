@@ -4,6 +4,8 @@
 needs, since the imports count.
 """
 
+import json
+import math
 import resource
 import statistics
 import subprocess
@@ -62,6 +64,32 @@ def dedup_latency(file: str, db: str) -> float:
 
     with dedup.Index(db, device="cpu") as index:
         return _median_seconds(index.query, _lines(file))
+
+
+def first_view(db: str) -> float:
+    """Until the page has its conflicts, in a server that is running."""
+    import dedup
+
+    with dedup.Index(db, device="cpu") as index, index.review() as review:
+        index.query("你好")
+        return _median_seconds(lambda _: review.conflicts(wait=math.inf), [""])
+
+
+def scoped(file: str, db: str) -> str:
+    """The mean time of a scoped query and of an unscoped one, and the share of neighbours found."""
+    import dedup
+    from benchmarks.agreement import in_scopes
+
+    asked = [tuple(json.loads(line)) for line in _lines(file)]
+    with dedup.Index(db, device="cpu") as index:
+        index.query("你好")
+        means = []
+        for scopes in (True, False):
+            start = time.perf_counter()
+            for text, scope in asked:
+                index.query(text, scope=scope if scopes else None)
+            means.append((time.perf_counter() - start) / len(asked))
+    return f"{means[0]} {means[1]} {in_scopes(Path(db), asked)}"
 
 
 def agreement(method: str, db: str, groups: str) -> float:

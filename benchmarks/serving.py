@@ -1,6 +1,7 @@
 """The server under 16 clients and a writer, against single queries in one process.
 
-`python -m benchmarks.serving CORPUS` indexes the first 100,000 lines, and asks and adds others.
+`python -m benchmarks.serving CORPUS DB` needs an index of the first 100,000 lines. It asks and adds
+others, and prints its figures as JSON.
 """
 
 import itertools
@@ -9,10 +10,9 @@ import re
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from http.client import HTTPConnection
 from pathlib import Path
 from typing import Any
@@ -24,13 +24,12 @@ import dedup
 RECORDS, CLIENTS, WRITES_A_SECOND = 100_000, 16, 5
 
 
-def main(corpus: Path, seconds: int = 60) -> None:
+def main(corpus: Path, db: Path, seconds: int = 20) -> None:
     lines = corpus.read_text("utf-8").split("\n")[:-1]
     if len(lines) < RECORDS + 10_000:
         sys.exit(f"{corpus} needs at least {RECORDS + 10_000:,} lines.")
     texts = itertools.cycle(lines[RECORDS:])
-    with tempfile.TemporaryDirectory() as folder, dedup.Index(Path(folder, "dedup.db")) as index:
-        index.add(lines[:RECORDS])
+    with dedup.Index(db, must_exist=True) as index:
         rates = [_rate_in_process(index, texts, seconds / 6)]
         command = [sys.executable, "-m", "dedup_cli", "serve", "--port", "0", "--db", index.name]
         with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
@@ -41,6 +40,9 @@ def main(corpus: Path, seconds: int = 60) -> None:
                 with ThreadPoolExecutor(CLIENTS + 1) as pool:
                     clients = [pool.submit(_ask, port, texts, end) for _ in range(CLIENTS)]
                     added, removed = pool.submit(_write, port, texts, end).result()
+                    wait(clients)
+                    idle = _ask(port, texts, time.monotonic() + 3)
+                    beside = _ask_beside_long_request(pool, port, texts, "，".join(lines[:9000]))
             finally:
                 server.kill()  # what it acknowledged must outlive it
         times = [took for client in clients for took in client.result()]
@@ -51,14 +53,8 @@ def main(corpus: Path, seconds: int = 60) -> None:
         )
         lost += abs(index.status().records - RECORDS - len(added))
     served, alone = len(times) / seconds, statistics.mean(rates)
-    percentiles = statistics.quantiles(times, n=100)
-    print(
-        f"Served {served:.0f} queries a second, {served / alone:.0%} of {alone:.0f} in one process."
-    )
-    print(
-        f"Median {1000 * percentiles[49]:.0f} ms, 99th percentile {1000 * percentiles[98]:.0f} ms."
-    )
-    print(f"{len(added) + 2 * removed} writes, of which {lost} were lost. No request failed.")
+    figures = {"served": served, "alone": alone, "idle": max(idle), "beside": max(beside)}
+    print(json.dumps(figures | {"writes": len(added) + 2 * removed, "lost": lost}))
 
 
 def _rate_in_process(index: dedup.Index, texts: Iterator[str], seconds: float) -> float:
@@ -75,6 +71,18 @@ def _ask(port: int, texts: Iterator[str], end: float) -> list[float]:
     while (start := time.monotonic()) < end:
         _post(connection, "/query", text=next(texts))
         times.append(time.monotonic() - start)
+    return times
+
+
+def _ask_beside_long_request(
+    pool: ThreadPoolExecutor, port: int, texts: Iterator[str], text: str
+) -> list[float]:
+    long = [text[start : start + 2000] for start in range(0, 40_000, 2000)]
+    request = pool.submit(_post, HTTPConnection("127.0.0.1", port), "/queries", texts=long)
+    times: list[float] = []
+    while not (times and request.done()):
+        times += _ask(port, texts, time.monotonic() + 0.1)
+    request.result()
     return times
 
 

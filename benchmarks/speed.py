@@ -3,89 +3,26 @@
 `python -m benchmarks.speed CORPUS` needs a file of distinct questions, one a line, shuffled.
 """
 
-import os
+import json
+import re
 import statistics
-import subprocess
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 import typer
 
-from benchmarks.data import print_markdown
+from benchmarks import features
+from benchmarks.bench import PEER_SIZE, Bench, Line, Run, together
+from benchmarks.data import markdown
 from dedup.model.persistence import BUNDLED, ModelFiles
 
-PEER_SIZE, ADDED = 100_000, 1000
+ADDED = 1000
+TABLE = re.compile(r"(?<=# Speed\n\n)(\|.*\n)+")
 LIBRARIES = (
     "faiss, numpy, onnxruntime, opencc, rich.console, rjieba, safetensors, sqlalchemy, typer"
 )
-
-
-class Run(NamedTuple):
-    seconds: float
-    gigabytes: float  # resident, at the peak
-
-
-Line = tuple[str, str, str]  # the work, our figure, and what it is set against
-
-
-@dataclass
-class Bench:
-    lines: list[str]
-    work: Path
-    threads: int
-    colour: bool = False
-
-    def run(self, *arguments: object, output: str = "output") -> Run:
-        environment = os.environ | {"DEDUP_DEVICE": "cpu"}
-        if self.colour:
-            environment |= {"FORCE_COLOR": "1", "TERM": "xterm"}
-        for name in ("OMP", "OPENBLAS", "MKL", "RAYON"):
-            environment[f"{name}_NUM_THREADS"] = str(self.threads)
-        command, measures = [sys.executable, *map(str, arguments)], self.work / "measures"
-        with (self.work / output).open("wb") as out:
-            done = subprocess.run(
-                [sys.executable, "-m", "benchmarks.jobs", "measure", measures, *command],
-                stdout=out,
-                stderr=subprocess.PIPE,
-                env=environment,
-            )
-        if done.returncode:
-            sys.exit(f"{' '.join(command)} failed:\n{done.stderr.decode()}")
-        run = Run(*map(float, measures.read_text().split()))
-        print(f"{run.seconds:7.2f} s {run.gigabytes:5.2f} GB ", *command[1:], file=sys.stderr)
-        return run
-
-    def figure(self, job: str, *arguments: object) -> float:
-        self.run("-m", "benchmarks.jobs", job, *arguments)
-        return float((self.work / "output").read_text().split()[-1])
-
-    def dedup(self, size: int, *arguments: object, output: str = "output") -> Run:
-        return self.run("-m", "dedup_cli", *arguments, "--db", self.db(size), output=output)
-
-    def db(self, size: int) -> Path:
-        return self.work / f"{size}.db"
-
-    def file(self, name: object, lines: list[str]) -> Path:
-        path = self.work / f"{name}.txt"
-        path.write_text("".join(f"{line}\n" for line in lines), "utf-8")
-        return path
-
-    def index_and_group(self, size: int) -> tuple[Run, Run]:
-        for old in self.work.glob(f"{size}.db*"):
-            old.unlink()
-        indexing = self.dedup(size, "index", self.file(size, self.lines[:size]))
-        return indexing, self.dedup(size, "find-duplicates", "--json", output=f"{size}.jsonl")
-
-    def semhash(self, size: int) -> Run:
-        file = self.file(size, self.lines[:size])
-        return self.run("-m", "benchmarks.jobs", "semhash", file, self.work / "static")
-
-    def found(self, size: int, method: str) -> str:
-        share = self.figure("agreement", method, self.db(size), self.work / f"{size}.jsonl")
-        return f"{share:.1%}"
 
 
 def main(
@@ -94,9 +31,9 @@ def main(
     threads: int = 2,
     repeats: int = 2,
     work: Path = Path("build/speed"),
-    plot: Path = Path("docs/speed.png"),
+    page: Path = Path("docs/speed.md"),
 ) -> None:
-    """Print the table and draw the plot. `--repeats` is for the race with SemHash."""
+    """Write the table into the page, and the plot beside it. `--repeats` is for the race."""
     work.mkdir(parents=True, exist_ok=True)
     bench = Bench(corpus.read_text("utf-8").split("\n")[:-1], work, threads)
     if len(bench.lines) < max(largest, PEER_SIZE):
@@ -109,20 +46,25 @@ def main(
     theirs = {PEER_SIZE: min(peer for peer, _ in race)}
     theirs |= {size: bench.semhash(size) for size in (10_000, 30_000)}
     steps = {size: bench.index_and_group(size) for size in (10_000, 30_000, largest // 10, largest)}
-    steps[PEER_SIZE] = min((steps for _, steps in race), key=_together)
-    ours = {size: _together(runs) for size, runs in steps.items()}
+    steps[PEER_SIZE] = min((steps for _, steps in race), key=together)
+    ours = {size: together(runs) for size, runs in steps.items()}
+    seconds = ours[PEER_SIZE].seconds
     table = [
         *_encoding(bench),
         *_grouping(bench, steps, theirs[PEER_SIZE], largest),
+        *features.threads(bench, seconds),
+        *features.formats(bench, steps[PEER_SIZE][0].seconds, seconds),
+        *features.fine_tuned(bench, seconds),
         *_at_full_size(bench, largest, steps[largest][0]),
+        *features.scopes(bench, largest),
+        *_serving(bench, corpus),
+        *features.long_lines(bench),
+        *features.faq_jobs(bench),
         *_repetitive(bench),
     ]
-    print_markdown(("Job", "dedup's figure", "Compared with"), table)
-    draw({"dedup": ours, "SemHash": theirs}, plot)
-
-
-def _together(runs: tuple[Run, Run]) -> Run:
-    return Run(sum(run.seconds for run in runs), max(run.gigabytes for run in runs))
+    print(written := markdown(("Job", "dedup's figure", "Compared with"), table))
+    page.write_text(TABLE.sub(lambda _: written, page.read_text("utf-8")), "utf-8")
+    draw({"dedup": ours, "SemHash": theirs}, page.with_suffix(".png"))
 
 
 def _encoding(bench: Bench) -> Iterator[Line]:
@@ -147,8 +89,8 @@ def _grouping(
     def times(size: int) -> str:
         return " + ".join(f"{run.seconds:.0f} s" for run in steps[size])
 
-    ours, small, large = (_together(steps[size]) for size in (PEER_SIZE, largest // 10, largest))
-    against = f"{ours.seconds / peer.seconds:.2f} × SemHash's {peer.seconds:.0f} s"
+    ours, small, large = (together(steps[size]) for size in (PEER_SIZE, largest // 10, largest))
+    against = f"{peer.seconds / ours.seconds:.2f} × as fast as SemHash's {peer.seconds:.0f} s"
     yield f"`index` + `find-duplicates`, {PEER_SIZE:,} lines", times(PEER_SIZE), against
     against = (
         f"{large.seconds / small.seconds:.1f} × its {small.seconds:.0f} s on {largest // 10:,}"
@@ -181,7 +123,7 @@ def _at_full_size(bench: Bench, size: int, build: Run) -> Iterator[Line]:
     terminal = replace(bench, colour=True)  # where a query also highlights words
     starts = [
         (terminal.dedup(size, "query", "怎么改密码"), terminal.run("-c", f"import {LIBRARIES}"))
-        for _ in range(21)
+        for _ in range(11)
     ]
     ours, theirs = (
         statistics.median(r.seconds for r in runs) for runs in zip(*starts, strict=True)
@@ -198,13 +140,29 @@ def _at_full_size(bench: Bench, size: int, build: Run) -> Iterator[Line]:
         yield f"Adding {ADDED:,} lines as {how}", f"{seconds:.1f} s", against
 
 
+def _serving(bench: Bench, corpus: Path) -> Iterator[Line]:
+    bench.run("-m", "benchmarks.serving", corpus, bench.db(PEER_SIZE))
+    figures = json.loads(bench.output())
+    rate, alone = figures["served"], figures["alone"]
+    yield (
+        "Queries over HTTP: 16 clients, 5 writes a second",
+        f"{rate:.0f} a second",
+        (
+            f"{rate / alone:.1f} × the {alone:.0f} of single queries in one process; "
+            f"{figures['lost']} of {figures['writes']} writes lost"
+        ),
+    )
+    beside, idle = (f"{1000 * figures[name]:.0f} ms" for name in ("beside", "idle"))
+    yield "The slowest short query beside a long request", beside, f"{idle} with none"
+
+
 def _repetitive(bench: Bench) -> Iterator[Line]:
     for name, template in (
         ("copies of one line", "怎么退款"),
         ("lines of one template", "订单{}发货了吗"),
     ):
         own = replace(bench, lines=[template.format(10**6 + n) for n in range(PEER_SIZE)])
-        small, large = (_together(own.index_and_group(n)) for n in (PEER_SIZE // 2, PEER_SIZE))
+        small, large = (together(own.index_and_group(n)) for n in (PEER_SIZE // 2, PEER_SIZE))
         against = f"{large.seconds / small.seconds:.1f} × its time on half as many"
         yield f"{PEER_SIZE:,} {name}", f"{large.seconds:.0f} s, {large.gigabytes:.1f} GB", against
 

@@ -13,7 +13,7 @@ from dedup_indexer.records import Record, Row
 
 SHOWN = 3
 # How far under the threshold the centroid of an entry's phrasings still asks for a look.
-ENTRY_BAND = 0.24
+ENTRY_BAND = 0.26
 
 
 def nearest_entries(
@@ -57,11 +57,14 @@ def check_rows(
         (each for block in view.reader.normalised_texts() for each in block),
         raw_stored,
     )
-    found = {
-        place: first
-        for place, own in overlaps.items()
-        if checks[place].verdict != "duplicate" and (first := _first_record(view, rows[place], own))
-    }
+    found = {}
+    for place, own in overlaps.items():
+        best = next((match for match in checks[place].matches if match.duplicate), None)
+        # A duplicate by its score stays first, and is only marked if it is the one that overlaps.
+        if (first := _first_record(view, rows[place], own)) and (
+            not best or best.text == first[0].text
+        ):
+            found[place] = first
     theirs = [view.verdicts.key_of(record.text).normalised for record, _ in found.values()]
     scores = view.model.scores([rows[place].normalised for place in found], theirs).tolist()
     for (place, (record, overlap)), score in zip(found.items(), scores, strict=True):

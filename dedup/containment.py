@@ -16,8 +16,9 @@ from dedup_indexer.reader import chunks
 
 # Lengths are in Chinese characters. Four Latin letters make one.
 SHORTEST, SENTENCE, UNMISTAKABLE = 3, 8, 15
-CONTEXT = 8  # characters around a question, by which its template is known
-FILLERS = 3  # different questions in one context make it a template
+CONTEXT = 8  # characters on each side of a question, by which its template is known
+# Different questions in one context make it a template. A short one may be a mere condition.
+FILLERS = {CONTEXT: 3, CONTEXT // 2: 10}
 COMMON = 10  # a phrase in more texts than this is boilerplate
 MOST_HOSTS = 50  # that are noted for one phrase
 FEW_CHARACTERS = 1_000_000
@@ -41,7 +42,8 @@ class Overlap(NamedTuple):
 class _Occurrence(NamedTuple):
     host: int
     start: int
-    context: tuple[str, str] | None  # None where there is too little to tell a template by
+    context: tuple[str, str]
+    around: float  # the length of the host's other text
 
 
 def find_overlaps(
@@ -71,10 +73,11 @@ def _contained(phrases: Texts, hosts: Texts, raw_hosts: RawTexts) -> Iterator[tu
     for phrase, own in occurrences.items():
         length, is_empty = _length(phrase), len(_FUNCTION_WORDS.sub("", phrase)) < 2
         is_common = len({each.host for each in own}) > COMMON or is_empty or length <= SHORTEST
-        for host, start, context in own:
-            if (context and fillers[context] >= FILLERS) or (
-                context and length >= UNMISTAKABLE and not is_common
-            ):
+        for host, start, context, around in own:
+            in_template = any(
+                around >= size and fillers[context] >= n for size, n in FILLERS.items()
+            )
+            if in_template or (length >= UNMISTAKABLE and around >= CONTEXT and not is_common):
                 yield from ((number, host) for number in numbers[phrase])
             elif not is_common:
                 doubtful.append((phrase, host, start))
@@ -92,14 +95,10 @@ def _occurrences(phrases: list[str], hosts: list[tuple[int, str]]) -> dict[str, 
         )
         for host, text in hosts:
             for number, start, end in automaton.find_matches_as_indexes(text, overlapping=True):
-                if (around := len(text) - end + start) and len(found[part[number]]) < MOST_HOSTS:
-                    context = (
-                        text[max(0, start - CONTEXT) : start],
-                        text[end : end + CONTEXT].lstrip("?")[:4],
-                    )
-                    found[part[number]].append(
-                        _Occurrence(host, start, context if around >= CONTEXT else None)
-                    )
+                if end - start < len(text) and len(own := found[part[number]]) < MOST_HOSTS:
+                    before, after = text[max(0, start - 40) : start], text[end : end + 40]
+                    context = before[-CONTEXT:], after.lstrip("?!.。~")[: CONTEXT // 2]
+                    own.append(_Occurrence(host, start, context, _length(before + after)))
     return found
 
 
@@ -122,4 +121,4 @@ def _squeezed(normalised: str) -> str:
 
 
 def _length(phrase: str) -> float:
-    return sum(0.25 if character.isascii() else 1 for character in phrase)
+    return len(phrase) - 0.75 * len(phrase.encode("ascii", "ignore"))

@@ -5,6 +5,8 @@ import random
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import dedup
 from dedup import InputError
@@ -113,6 +115,90 @@ def test_which_record_is_kept(index, keep, line):
         "",
         "怎么开发票",
     ]
+
+
+def memberships(index, **options):
+    return {frozenset(texts_of(group)) for group in index.find_duplicates(**options)}
+
+
+@pytest.mark.parametrize(
+    "order", itertools.permutations(["登录不上去了", "怎么修改密码", "如何修改密码"])
+)
+def test_a_verdict_that_two_are_the_same_splits_no_group(order):
+    with dedup.Index(":memory:") as index:
+        index.add(order)
+        index.set_verdict("登录不上去了", "如何修改密码", "same")
+        assert memberships(index) == memberships(index, keep="first") == {frozenset(order)}
+
+
+POOL = [
+    *REFUNDS,
+    "退款怎么申请",
+    "怎么修改密码",
+    "如何修改密码",
+    "密码怎么改",
+    "登录不上去了",
+    "钱还我",
+]
+PAIRS = st.lists(st.sampled_from(POOL), min_size=2, max_size=2, unique=True)
+
+
+@given(
+    order=st.permutations(POOL),
+    steps=st.lists(st.tuples(st.sampled_from(["same", "different", "keep"]), PAIRS), max_size=6),
+)
+def test_verdicts_and_choices_hold_in_any_order(order, steps):
+    def group_of(text):
+        return next(group for group in groups if text in texts_of(group))
+
+    with dedup.Index(":memory:") as index:
+        index.add(order)
+        groups, verdicts = index.find_duplicates(singles=True), {}
+        for action, (a, b) in steps:
+            before = [set(texts_of(group)) for group in groups]
+            if action == "keep":
+                index.choose_wording(a, instead_of=[group_of(a).keep.text])
+            else:
+                index.set_verdict(a, b, action)
+                verdicts[frozenset((a, b))] = action
+            groups = index.find_duplicates(singles=True)
+            apart = [pair for pair, verdict in verdicts.items() if verdict == "different"]
+            assert sorted(text for group in groups for text in texts_of(group)) == sorted(POOL)
+            assert not any(pair <= set(texts_of(group)) for pair in apart for group in groups)
+            assert all(m.score >= 0.85 or m.verdict == "same" for g in groups for m in g.duplicates)
+            if action == "keep":
+                assert group_of(a).keep.text == a
+            if action == "same":
+                assert group_of(a) is group_of(b) or apart
+            if action == "same" and "different" not in dict(steps):
+                assert all(any(old <= set(texts_of(group)) for group in groups) for old in before)
+
+
+def test_verdicts_on_two_spellings_are_both_kept(index):
+    index.add(["1 Mb是多大", "1 MB是多大", "一兆字节是多大"])
+    made = [
+        dedup.Verdict("1 Mb是多大", "1 MB是多大", "different"),
+        dedup.Verdict("1 Mb是多大", "一兆字节是多大", "different"),
+        dedup.Verdict("1 MB是多大", "一兆字节是多大", "same"),
+    ]
+    for verdicts in itertools.permutations(made):
+        index.set_verdicts(verdicts)
+        assert index.verdicts() == list(verdicts)
+        assert memberships(index) == {frozenset(["1 MB是多大", "一兆字节是多大"])}
+
+
+def test_a_counted_log_is_ranked_by_its_counts(index):
+    log = write(
+        "log.csv", "问题,次数", "怎么开发票,2", "如何开发票,3", '怎么注销账号,"1,900"', "怎么充值,1"
+    )
+    index.index_files(log, layout=dedup.Layout(count_column="次数"))
+    ranked = [(g.keep.text, g.size) for g in index.find_duplicates(singles=True)]
+    assert ranked == [("怎么注销账号", 1900), ("如何开发票", 5), ("怎么充值", 1)]
+    assert [group.cumulative_share for group in index.find_duplicates()] == pytest.approx(
+        [1900 / 1906, 1905 / 1906], abs=1e-6
+    )
+    with pytest.raises(InputError, match="line 2 has the count '很多'"):
+        index.index_files(write("log.csv", "问题,次数", "怎么开发票,很多"))
 
 
 def test_deduplicating_nothing():

@@ -92,8 +92,7 @@ def test_a_search_does_without_a_renewal_after_a_few_changes(
         closing(open_database(db)) as database,
         database.write() as writer,
     ):  # a writer that died before renewing
-        found = writer.find_records(map(str, range(1, 41)), None)
-        writer.remove_records(record for (record,) in found.values())
+        writer.remove_records(list(writer.records(range(1, 41))))
     assert share_of_nearest_found(index, model, many[40:500], many[:40]) > 0.97
     assert base().change == Change(1, base().change.token)
 

@@ -1,8 +1,10 @@
 """Random histories against a plain reference, across the switch to approximate search."""
 
 import itertools
+from contextlib import closing
 from pathlib import Path
 
+import faiss
 import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
@@ -16,7 +18,7 @@ from hypothesis.stateful import (
 
 import dedup
 from dedup.store import open_database
-from dedup_indexer import ann, vector_index
+from dedup_indexer import ann, faiss_cache, vector_index
 from tests.conftest import write
 
 
@@ -108,6 +110,28 @@ def test_any_history_matches_a_plain_reference(kind, request, monkeypatch, model
         def search(self, query):
             best = max(self.records.values(), key=lambda each: vectors[each[1]] @ vectors[query])
             assert self.index.query(query, k=1, rerank=False)[0].text == best[1]
+
+        @precondition(lambda self: self.records)
+        @rule(added=texts)
+        def replace_some(self, added):
+            """New codes go into the slots that a removal has freed."""
+            self.remove(2)
+            self.add(added)
+
+        @invariant()
+        def the_file_holds_just_the_codes_of_its_texts(self):
+            main = faiss_cache.load(open_database(self.db).cache)
+            if main is None or main.exact:
+                return
+            with closing(open_database(self.db)) as database, database.read() as reader:
+                ids = reader.all_text_ids()
+                ids = ids[ids <= main.last_id]
+                stored = reader.vectors(ids).astype("f")
+            fresh = faiss.deserialize_index(faiss.serialize_index(main.index))
+            fresh.reset()
+            fresh.add_with_ids(stored, ids)
+            found, expected = (each.search(stored, len(ids)) for each in (main.index, fresh))
+            assert found[0] == pytest.approx(expected[0])
 
     run_state_machine_as_test(History, settings=settings(max_examples=12, stateful_step_count=20))
     assert searches == {"exact", "approximate"}

@@ -106,9 +106,11 @@ def _leaks(
     for place, own in overlaps.items():
         for number, contained in own:
             if theirs[number].scope == ours[place].scope and allowed(place, theirs[number].text):
-                found.setdefault(place, _original(records[number], None, contained))
+                first = found.setdefault(place, _original(records[number], None))
+                if first.text == theirs[number].text:
+                    found[place] = first._replace(contained=contained)
     return found
 
 
-def _original(record: Record, score: float | None, contained: str | None = None) -> Original:
-    return Original(record.text, record.sheet, record.line, score, record.source, contained)
+def _original(record: Record, score: float | None) -> Original:
+    return Original(record.text, record.sheet, record.line, score, record.source)

@@ -32,14 +32,21 @@ class HubMatcher:
         self._lock = threading.Lock()  # its tokenizer serves one thread at a time
         self.dimensions = int(self._encoder.encode(["问"]).shape[1])
 
-    def fingerprint(self) -> str:
-        """Changes with the weights, the words that it knows, or the way that it pools them."""
+    def fingerprints(self) -> tuple[str, str]:
+        """The first changes with the weights, the vocabulary, the pooling or the prompt.
+
+        The second ignores the prompt, as the one in indexes and folders of format 1 does.
+        """
         digest = hashlib.sha256(repr(sorted(self._encoder.tokenizer.get_vocab().items())).encode())
         settings = [getattr(module, "pooling_mode", None) for module in self._encoder]
         digest.update(repr((settings, self._encoder.max_seq_length)).encode())
         for weight in self._encoder.parameters():
             digest.update(weight.detach().cpu().contiguous().numpy().data)
-        return digest.hexdigest()
+        without_prompt = digest.hexdigest()
+        if prompt := self._encoder.prompts.get(self._encoder.default_prompt_name):
+            included = [getattr(module, "include_prompt", None) for module in self._encoder]
+            digest.update(repr((prompt, included)).encode())
+        return digest.hexdigest(), without_prompt
 
     def with_cache(self) -> "HubMatcher":
         cached = copy.copy(self)

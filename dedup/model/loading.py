@@ -79,7 +79,7 @@ def _from_hub(name: str, device: str) -> Model:
     from dedup.model.hub import HubMatcher
 
     matcher = HubMatcher(name, device)
-    return Model(name, matcher.fingerprint(), device, matcher, Calibration.single(PLAIN_COSINE))
+    return Model(name, matcher.fingerprints()[0], device, matcher, Calibration.single(PLAIN_COSINE))
 
 
 def _fitted(fitted: ScoreMapFile, folder: Path, device: str) -> Model:

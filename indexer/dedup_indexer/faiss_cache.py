@@ -64,14 +64,14 @@ class MainSegment:
     def search(self, queries: Vectors, k: int, bitmap: Any = None) -> tuple[Any, Ids]:
         """With `bitmap`, only among the ids that it has set."""
         options = None
-        if bitmap is not None:
-            wanted = faiss.IDSelectorBitmap(bitmap)
-            # The nearest texts of a scope lie further off than the nearest of all.
-            deep = (
-                {} if self.exact else {"nprobe": max(ann.NPROBE, self.index.nlist // SCOPED_SHARE)}
-            )
-            kind = faiss.SearchParameters if self.exact else faiss.SearchParametersIVF
-            options = kind(sel=wanted, **deep)
+        if bitmap is not None and self.exact:
+            options = faiss.SearchParameters(sel=faiss.IDSelectorBitmap(bitmap))
+        elif bitmap is not None:
+            # The nearest texts of a scope lie further off than the nearest of all. Given more
+            # probes than it has lists, fast-scan returns nonsense.
+            lists = self.index.nlist
+            probes = min(lists, max(ann.NPROBE, lists // SCOPED_SHARE))
+            options = faiss.SearchParametersIVF(sel=faiss.IDSelectorBitmap(bitmap), nprobe=probes)
         cosines, ids = self.index.search(queries.astype(np.float32), k, params=options)
         return cosines, ids
 
