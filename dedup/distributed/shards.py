@@ -3,25 +3,32 @@
 from math import ceil
 from typing import Any
 
-import faiss
 import numpy as np
 import ray
 from numpy.typing import NDArray
 
-from dedup_indexer.ann import Cosines, Fetch, Neighbourhood, Neighbours, empty_index, regions
+from dedup_indexer.ann import (
+    Cosines,
+    Fetch,
+    Neighbourhood,
+    Neighbours,
+    is_exact,
+    regions,
+    self_join_index,
+)
 from dedup_indexer.records import Ids
 
 SHARD_SIZE = 1_000_000  # vectors
-BYTES_PER_DIMENSION = 2
+BYTES_PER_DIMENSION = 1.5
 REFILL = 20_000
 
 
 def sharded_neighbours(count: int, fetch: Fetch, dimensions: int, cpus: int) -> Neighbourhood:
-    empty = empty_index(np.arange(count), fetch, dimensions)
-    if isinstance(empty, faiss.IndexFlat):  # too few to be worth a journey
+    empty = self_join_index(count, fetch, dimensions)
+    if is_exact(count):  # too few to be worth a journey
         return Neighbours(empty)
     shards = max(2, min(cpus, 8), ceil(count / SHARD_SIZE))
-    return _Shards(empty, fetch, shards, memory=count // shards * BYTES_PER_DIMENSION * dimensions)
+    return _Shards(empty, fetch, shards, ceil(count / shards * BYTES_PER_DIMENSION * dimensions))
 
 
 class _Shard:
@@ -30,6 +37,8 @@ class _Shard:
     _size = -1  # not started; Ray cannot be relied on to keep a constructor's large arguments
 
     def start(self, empty: NDArray[np.uint8]) -> None:
+        import faiss
+
         self._neighbours = Neighbours(faiss.deserialize_index(empty))
         self._size = 0
 
@@ -49,8 +58,12 @@ _Actor: Any = ray.remote(num_cpus=0, max_restarts=10, max_task_retries=-1)(_Shar
 
 class _Shards:
     def __init__(self, empty: Any, fetch: Fetch, count: int, memory: int) -> None:
-        self._empty, self._fetch = empty, fetch
-        self._shard_of_list = regions(empty.quantizer.reconstruct_n(0, empty.nlist), count)
+        import faiss
+
+        self._serialised, self._fetch = faiss.serialize_index(empty), fetch
+        ivf = faiss.extract_index_ivf(empty)
+        self._centroids, self._nprobe = faiss.clone_index(ivf.quantizer), min(ivf.nprobe, ivf.nlist)
+        self._shard_of_list = regions(self._centroids.reconstruct_n(0, ivf.nlist), count)
         placed = _Actor.options(memory=memory, scheduling_strategy="SPREAD")
         self._actors = [placed.remote() for _ in range(count)]
         self._ids = [np.empty(0, np.int64)] * count
@@ -64,7 +77,7 @@ class _Shards:
 
     def nearest(self, queries: NDArray[Any], k: int) -> tuple[Cosines, Ids]:
         """A query goes only to the shards that hold the inverted lists which it probes."""
-        probed = self._shards_near(queries, min(self._empty.nprobe, self._empty.nlist))
+        probed = self._shards_near(queries, self._nprobe)
         cosines = np.full((len(queries), k), -np.inf, np.float32)
         ids = np.full((len(queries), k), -1)
         waiting = {shard: (probed == shard).any(1) for shard in np.unique(probed).tolist()}
@@ -84,12 +97,12 @@ class _Shards:
         return cosines, ids
 
     def _shards_near(self, vectors: NDArray[Any], count: int) -> Ids:
-        nearest: Ids = self._empty.quantizer.search(vectors, count)[1]
+        nearest: Ids = self._centroids.search(vectors, count)[1]
         return self._shard_of_list[nearest]
 
     def _refill(self, shard: int, held: int) -> None:
         if held < 0:
-            ray.get(self._actors[shard].start.remote(faiss.serialize_index(self._empty)))
+            ray.get(self._actors[shard].start.remote(self._serialised))
         for start in range(max(held, 0), len(self._ids[shard]), REFILL):
             ids = self._ids[shard][start : start + REFILL]
             ray.get(self._actors[shard].add.remote(start, ids, self._fetch(ids)))
