@@ -1,14 +1,24 @@
-"""Where the work runs."""
+"""Where the work runs: on which device, and in which threads."""
 
 import ctypes
 import os
+import warnings
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from importlib.util import find_spec
-from typing import Literal, get_args
+from typing import Literal, TypeVar, get_args
 
 from dedup.errors import InputError
 
 Device = Literal["auto", "cpu", "cuda"]
+
+T = TypeVar("T")
+Item = TypeVar("Item")
+
+# A core encodes so many characters in the four seconds that torch takes to start on a GPU.
+GPU_START_CHARACTERS = 300_000
 
 
 def choose_device(device: Device) -> Literal["cpu", "cuda"]:
@@ -22,6 +32,18 @@ def choose_device(device: Device) -> Literal["cpu", "cuda"]:
     return "cpu" if obstacle else "cuda"
 
 
+def defer_device(device: Device) -> Device:
+    """Leaves "auto" open where there may be a GPU, since only loading torch would tell."""
+    return device if device == "auto" and not _missing_for_cuda() else choose_device(device)
+
+
+def device_for(device: str, characters: int) -> str:
+    """Settles "auto" for a job of this size. A small one is done before a GPU could start."""
+    if device != "auto":
+        return device
+    return choose_device("auto") if characters >= GPU_START_CHARACTERS * cpu_threads() else "cpu"
+
+
 def cpu_threads() -> int:
     """As many as FAISS and torch take."""
     if (asked := os.environ.get("OMP_NUM_THREADS", "")).isdecimal() and int(asked) > 0:
@@ -29,15 +51,55 @@ def cpu_threads() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def in_threads(work: Callable[[Item], T], items: Sequence[Item], threads: int) -> Iterator[T]:
+    """Like `map`. Only a few items wait in the shared pool, so a long job holds up no other."""
+    if min(len(items), threads) < 2:
+        yield from map(work, items)
+        return
+    pool = _pool(threads, os.getpid())
+    started: deque[Future[T]] = deque()
+    try:
+        for item in items:
+            started.append(pool.submit(work, item))
+            if len(started) > 2 * threads:
+                yield started.popleft().result()
+        while started:
+            yield started.popleft().result()
+    finally:
+        for future in started:
+            future.cancel()
+
+
 @cache
-def _why_no_cuda() -> str | None:
-    # The driver first, since importing torch takes longer than a whole query.
+def _pool(threads: int, process: int) -> ThreadPoolExecutor:
+    """One for each process, since a fork has none of its parent's threads."""
+    return ThreadPoolExecutor(threads, "dedup")
+
+
+@cache
+def _missing_for_cuda() -> str | None:
     try:
         ctypes.CDLL("nvcuda.dll" if os.name == "nt" else "libcuda.so.1")
     except OSError:
         return "NVIDIA's driver is not installed"
     if find_spec("torch") is None:
         return 'it needs torch, which `pip install ".[cuda]"` in dedup\'s folder installs'
+    return None
+
+
+@cache
+def _why_no_cuda() -> str | None:
+    # The driver first, since importing torch takes longer than a whole query.
+    if missing := _missing_for_cuda():
+        return missing
     import torch
 
-    return None if torch.cuda.is_available() else f"torch {torch.__version__} finds no GPU"
+    with warnings.catch_warnings(action="ignore"):
+        if not torch.cuda.is_available():
+            return f"torch {torch.__version__} finds no GPU"
+        try:  # torch also counts a card for which it has no kernels
+            torch.ones(1, device="cuda").add(1).item()
+        except (RuntimeError, AssertionError) as error:
+            reason = str(error).strip().partition("\n")[0]
+            return f"torch {torch.__version__} cannot run on this GPU ({reason})"
+    return None

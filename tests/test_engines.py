@@ -1,5 +1,7 @@
 """The fast ways to run the network, each against the plain torch network."""
 
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -7,7 +9,9 @@ import pytest
 import torch
 
 import dedup
+from dedup import devices
 from dedup.devices import choose_device
+from dedup.model import auto_device, loading
 from dedup.model.loading import load_model, model_folder
 from dedup.model.matcher import EncoderCache
 from dedup.model.model import tower_cosines
@@ -19,10 +23,10 @@ from tests.conftest import run, run_json, write
 torch.set_num_threads(1)
 
 
-def in_torch(model):
+def in_torch(model, half=False):
     """What `--device cuda` runs, here on the CPU."""
     files, _ = ModelFiles.read(model_folder(model.location))
-    engine = TorchEngine(load_network(files))
+    engine = TorchEngine(load_network(files), half)
     return replace(model, matcher=replace(model.matcher.network, engine=engine))
 
 
@@ -59,6 +63,12 @@ def test_integers_and_floats_agree_at_the_threshold(model, many):
     assert_agree_at_the_threshold(model, in_torch(model), many)
 
 
+def test_half_precision_gives_nearly_the_scores_of_full_precision(model, corpus):
+    pairs = close_pairs(model, [normalise(text) for text in corpus])
+    half, full = (in_torch(model, half).scores(*pairs) for half in (True, False))
+    assert half == pytest.approx(full, abs=0.002)
+
+
 @pytest.mark.parametrize("capacity", [0, 300, 100_000])
 def test_remembered_states_change_no_cosine(model, many, monkeypatch, capacity):
     a, b = close_pairs(model, many[:120])
@@ -75,6 +85,66 @@ def test_guarding_only_what_reaches_the_threshold_changes_no_score_that_counts(m
     quick = model.scores_from(0.85, *pairs, tower_cosines(model.matcher, *pairs))
     assert (quick > plain).any()
     assert np.where(quick >= 0.85, quick, 0).tolist() == np.where(plain >= 0.85, plain, 0).tolist()
+
+
+def test_a_long_job_in_threads_keeps_its_order_and_lets_another_pass():
+    started = []
+
+    def work(item):
+        started.append(item)
+        return -item
+
+    long_job = devices.in_threads(work, range(1000), 2)
+    assert next(long_job) == 0
+    assert list(devices.in_threads(abs, [-1, -2], 2)) == [1, 2]
+    assert len(started) <= 5
+    assert list(long_job) == [-item for item in range(1, 1000)]
+
+
+def test_auto_moves_to_the_gpu_for_a_large_job_and_not_for_many_small_ones(
+    model, many, monkeypatch
+):
+    """torch on the CPU stands in for the GPU."""
+    opened, engine = [], loading._engine
+
+    def stand_in(files, device):
+        opened.append(device)
+        return engine(files, device) if device == "cpu" else TorchEngine(load_network(files))
+
+    monkeypatch.setattr(loading, "_engine", stand_in)
+    monkeypatch.setattr(devices, "_why_no_cuda", lambda: None)
+    monkeypatch.setattr(devices, "GPU_START_CHARACTERS", 1000 // devices.cpu_threads())
+    monkeypatch.setattr(auto_device, "BULK", 400)
+    files, _ = ModelFiles.read(model_folder(None))
+    auto = replace(model, matcher=loading.network_matcher(files, "auto")).with_cache()
+    a, b = close_pairs(model, many[:100])
+    for x, y in zip(a, b, strict=True):
+        assert auto.scores([x], [y]) == model.scores([x], [y])
+    auto.matcher.encode(many[:80])
+    assert opened == ["cpu"]
+    assert auto.scores(a, b) == pytest.approx(in_torch(model).scores(a, b), abs=0.0002)
+    assert opened == ["cpu", "cuda"]
+
+
+def test_beside_a_gpu_a_small_job_does_not_load_torch():
+    program = """
+import sys, dedup, dedup.devices, dedup.model.loading
+dedup.devices._missing_for_cuda = lambda: None
+assert dedup.model.loading.load_model().device == "auto"
+assert len(dedup.deduplicate(["怎么改密码", "如何修改密码", "多久发货"])) == 2
+assert "torch" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-X", "utf8", "-"], input=program.encode(), check=True)
+
+
+@pytest.mark.skipif(choose_device("auto") == "cuda", reason="needs a machine without CUDA")
+def test_a_card_that_torch_lists_but_cannot_run_on_is_not_chosen(monkeypatch):
+    monkeypatch.setattr(devices, "_missing_for_cuda", lambda: None)
+    monkeypatch.setattr(devices, "_why_no_cuda", devices._why_no_cuda.__wrapped__)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    assert choose_device("auto") == "cpu"
+    with pytest.raises(dedup.InputError, match="cannot run on this GPU"):
+        choose_device("cuda")
 
 
 @pytest.mark.skipif(choose_device("auto") == "cuda", reason="needs a machine without CUDA")

@@ -2,14 +2,16 @@
 
 import math
 from collections import Counter
+from itertools import product
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dedup import InputError
 from dedup.evaluation.metrics import auc, measure
+from dedup.model import quantities
 from dedup.model.calibration import ScoreMap
 from dedup.model.contrast import find_contrasts
 from dedup.model.tfidf import IDF_SLOTS, TfIdf
@@ -93,6 +95,25 @@ def test_contrasts(a, b, kind):
 )
 def test_what_is_no_contrast(a, b):
     assert {contrast.kind for contrast in find_contrasts(a, b)} <= {"replacement"}
+
+
+amounts = st.lists(st.sampled_from("1 60 一 1分 60秒 1元 10角 1个 一个 1k 1000 两三天 3天".split()))
+
+
+@given(amounts, amounts)
+@settings(max_examples=300)
+def test_quantities_pair_up_as_trying_every_pair_would(a, b):
+    def equal(x, y, by_unit):
+        if x.amounts and y.amounts:
+            return bool(x.amounts & y.amounts)
+        return bool(x.values & y.values) and (not by_unit or (x.unit, x.vague) == (y.unit, y.vague))
+
+    ours, theirs = (quantities._read("和".join(side)).quantities for side in (a, b))
+    plain = {}
+    for by_unit, (i, x), (j, y) in product((True, False), enumerate(ours), enumerate(theirs)):
+        if i not in plain and j not in plain.values() and equal(x, y, by_unit):
+            plain[i] = j
+    assert quantities._match(ours, theirs) == plain
 
 
 @given(st.text("怎么改密码𠀀😀a1.%-， \t\r\n\0\u200b"))

@@ -1,5 +1,7 @@
 """Approximate search against exact search, with the switch lowered to a few hundred texts."""
 
+import subprocess
+import sys
 from contextlib import closing
 
 import faiss
@@ -11,7 +13,7 @@ from dedup.grouping import leader
 from dedup.model.loading import load_model
 from dedup.model.matcher import NetworkMatcher
 from dedup.store import open_database
-from dedup_indexer import ann, faiss_cache, vector_index
+from dedup_indexer import ann, faiss_cache, torch_search, vector_index
 from dedup_indexer.reader import Change
 from tests.conftest import on_both_databases
 
@@ -98,20 +100,9 @@ def test_a_search_does_without_a_renewal_after_a_few_changes(
     assert base().change == Change(1, base().change.token)
 
 
-def test_approximate_groups_are_nearly_the_exact_ones_and_always_the_same(index, many, request):
-    def pairs():
-        return {(g.keep.id, m.id) for g in index.find_duplicates() for m in g.duplicates}
-
-    index.add(many)
-    exact = pairs()
-    request.getfixturevalue("approximate")
-    found = pairs()
-    assert len(found & exact) >= 0.98 * len(exact) > 500
-    assert pairs() == found
-
-
-@pytest.mark.parametrize("template", ["订单{}什么时候发货", "请问怎么申请退款{}"])
-def test_a_template_costs_a_bounded_number_of_pairs_for_each_line(index, monkeypatch, template):
+@pytest.fixture
+def reranked(monkeypatch):
+    """The number of pairs in each call."""
     sizes, rerank = [], NetworkMatcher.rerank
 
     def counting(self, a, *rest, **options):
@@ -119,6 +110,60 @@ def test_a_template_costs_a_bounded_number_of_pairs_for_each_line(index, monkeyp
         return rerank(self, a, *rest, **options)
 
     monkeypatch.setattr(NetworkMatcher, "rerank", counting)
+    return sizes
+
+
+def test_approximate_groups_are_nearly_the_exact_ones_and_always_the_same(
+    index, many, request, reranked
+):
+    def pairs():
+        reranked.clear()
+        return {(g.keep.id, m.id): m.score for g in index.find_duplicates() for m in g.duplicates}
+
+    index.add(many)
+    exact, exact_work = pairs(), sum(reranked)
+    request.getfixturevalue("approximate")
+    found = pairs()
+    both = found.keys() & exact.keys()
+    assert len(both) >= 0.98 * len(exact) > 500
+    assert max(abs(found[pair] - exact[pair]) for pair in both) < 0.0002
+    assert sum(reranked) < exact_work
+    assert pairs() == found
+
+
+@pytest.mark.parametrize(("count", "k"), [(0, 3), (5, 8), (100, 1), (100, 40)])
+def test_search_in_torch_matches_faiss(monkeypatch, count, k):
+    vectors, queries = np.random.default_rng(0).normal(size=(2, 100, 16)).astype(np.float16)
+    monkeypatch.setattr(torch_search, "SEGMENT", 32)
+    monkeypatch.setattr(torch_search, "QUERIES_AT_ONCE", 30)
+
+    def search(use_torch):
+        monkeypatch.setattr(ann, "USE_TORCH", use_torch)
+        index = ann.Neighbours.suiting(count, vectors.__getitem__, 16, "cpu")
+        for rows in np.array_split(np.arange(count), 3):
+            index.add(7 * rows, vectors[rows])
+        return index.nearest(queries, k)
+
+    (cosines, ids), (plain_cosines, plain_ids) = search(True), search(False)
+    assert ids.tolist() == plain_ids.tolist()
+    assert cosines[ids >= 0] == pytest.approx(plain_cosines[ids >= 0], abs=1e-4)
+
+
+def test_search_in_torch_never_loads_faiss():
+    program = """
+import sys, numpy
+from dedup_indexer import ann
+ann.USE_TORCH, ann.EXACT_UP_TO = True, 2
+vectors = numpy.eye(4)
+assert ann.Neighbours.of(vectors).nearest(vectors, 1)[1].tolist() == [[0], [1], [2], [3]]
+ann.Neighbours.suiting(4, vectors.__getitem__, 4, "cpu")
+assert "faiss" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)
+
+
+@pytest.mark.parametrize("template", ["订单{}什么时候发货", "请问怎么申请退款{}"])
+def test_a_template_costs_a_bounded_number_of_pairs_for_each_line(index, reranked, template):
     index.add([template.format(number) for number in range(10_000, 11_200)])
     index.find_duplicates()
-    assert 0 < sum(sizes) <= 2 * leader.CANDIDATES * 1200
+    assert 0 < sum(reranked) <= 2 * leader.CANDIDATES * 1200

@@ -8,11 +8,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from dedup.devices import device_for
 from dedup.errors import DedupError, InputError, needs_extra
 from dedup.model.model import Model
 from dedup_indexer.ann import Fetch, Neighbourhood, Neighbours
 
 CONNECT_SECONDS = 5
+CHARACTERS_PER_TEXT = 10  # grouping a text costs about as much as encoding so many
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,8 @@ class Workers:
     def neighbours(self, count: int, fetch: Fetch, model: Model) -> Neighbourhood:
         """Empty, and ready for the vectors that have the numbers under `count`."""
         if not self.cluster_cpus:
-            return Neighbours.suiting(count, fetch, model.matcher.dimensions, model.device)
+            device = device_for(model.device, count * CHARACTERS_PER_TEXT)
+            return Neighbours.suiting(count, fetch, model.matcher.dimensions, device)
         from dedup.distributed.shards import sharded_neighbours
 
         return sharded_neighbours(count, fetch, model.matcher.dimensions, self.cluster_cpus)

@@ -5,24 +5,25 @@ threshold, and joins the best-scoring of those about as near as that one. If non
 becomes a leader itself. So no chain of loose matches can form.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from dedup.config import Progress
+from dedup.config import THRESHOLD, Progress
 from dedup.grouping.constraints import Constraints
-from dedup.model.calibration import Scores
+from dedup.model.calibration import Prefilter, Scores
 from dedup.model.model import Model
 from dedup.verdicts import Key, Verdicts
-from dedup_indexer.ann import Cosines, Fetch, Neighbourhood
+from dedup_indexer.ann import ROUNDING, Cosines, Fetch, Neighbourhood, is_exact
 from dedup_indexer.records import Ids
 
 CANDIDATES = 8  # the nearest leaders that a text may try
 AS_NEAR = 0.05  # as a cosine; further leaders seldom score better
 # A block grows by tiles until it has so many texts, or so many close pairs among them.
 TILE, BLOCK, BLOCK_PAIRS = 512, 4096, 100_000
+FEW_PAIRS = 128  # scoring so many in vain costs less than the rounds that would spare them
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,12 @@ class Ordering:
 
     def normalised(self, texts: Ids) -> list[str]:
         return [self.keys[text].normalised for text in texts.tolist()]
+
+    @property
+    def prefilter(self) -> Prefilter | None:
+        """Only where search is approximate too, and for thresholds that it was fitted to keep."""
+        applies = not is_exact(len(self.keys)) and self.threshold >= THRESHOLD
+        return self.model.calibration.prefilter if applies else None
 
 
 class Outcome(NamedTuple):
@@ -64,7 +71,8 @@ def choose_leaders(
     joined = constraints.with_must_links(outcome.leaders)
     moved = np.flatnonzero(joined != outcome.leaders)
     outcome.leaders[moved] = joined[moved]
-    outcome.scores[moved] = ordering.model.scores(*map(ordering.normalised, (moved, joined[moved])))
+    a, b = ordering.normalised(moved), ordering.normalised(joined[moved])
+    outcome.scores[moved] = ordering.model.scores(a, b)
     return outcome
 
 
@@ -78,28 +86,35 @@ class _Block:
     def __init__(self, ordering: Ordering, start: int, leaders: Neighbourhood) -> None:
         self._ordering = ordering
         floor = ordering.model.retrieval_floor(ordering.threshold)
-        self.vectors, (rows, mates, inner) = _gather(ordering, start, floor)
+        self.vectors, (rows, mates) = _gather(ordering, start, floor)
         self.texts = start + np.arange(len(self.vectors))
         outer, older = leaders.nearest(self.vectors, CANDIDATES)
-        close = (outer >= floor) & (older >= 0)
-        # The pairs worth a try: each text's together, nearest first.
+        close = (outer >= floor - ROUNDING) & (older >= 0)
+        # The index's cosines may be rounded, and a score needs the true one.
+        distinct, places = np.unique(older[close], return_inverse=True)
+        known = np.vstack(
+            [self.vectors, ordering.vectors(distinct)] if len(distinct) else [self.vectors]
+        )
         rows = np.concatenate([np.nonzero(close)[0], rows])
-        cosines = np.concatenate([outer[close], inner])
-        order = np.argsort(4.0 * rows - cosines, kind="stable")
+        places = np.concatenate([len(self.texts) + places, mates])
+        cosines = _of_pairs(np.vecdot, known, rows, places)
+        worth = cosines >= floor
+        if prefilter := ordering.prefilter:
+            worth &= _of_pairs(prefilter.keeps, known, rows, places)
+        # The pairs worth a try: each text's together, nearest first.
+        order = np.flatnonzero(worth)[np.argsort((4.0 * rows - cosines)[worth], kind="stable")]
         self._rows, self._cosines = rows[order], cosines[order]
-        self._others = np.concatenate([older[close], start + mates])[order]
+        self._others = np.concatenate([self.texts, distinct])[places[order]]
         self._scores = np.full(len(order), np.nan)
 
     def settle(self, outcome: Outcome, constraints: Constraints) -> None:
         """Fills in the block's part of the outcome."""
-        ordering, texts, leader_of = self._ordering, self.texts, outcome.leaders
+        texts, leader_of = self.texts, outcome.leaders
         while True:
             pairs = self._candidates(leader_of)
             forbidden = constraints.cannot_link(texts, _padded(self._others, pairs, -1), leader_of)
             pairs[forbidden] = -1
-            new = self._finalists(pairs)
-            new = new[np.isnan(_padded(self._scores, new, 0))]
-            self._scores[new] = ordering.model.scores_from(ordering.threshold, *self._describe(new))
+            self._score(pairs)
             finalists = self._finalists(pairs)
             finals = _padded(self._scores, finalists, -1)
             picks = finalists[np.arange(len(texts)), np.nan_to_num(finals, nan=-0.5).argmax(1)]
@@ -116,6 +131,16 @@ class _Block:
         closest = np.where(chosen == texts, pairs[np.arange(len(pairs)), tried.argmax(1)], -1)
         outcome.missed[texts] = _padded(self._others, closest, -1)
         outcome.missed_scores[texts] = _padded(self._scores, closest, 0)
+
+    def _score(self, pairs: Ids) -> None:
+        """Scores the finalists, and the other candidates of their texts if those are few."""
+        unscored = np.isnan(_padded(self._scores, pairs, 0))
+        needed = unscored & (self._finalists(pairs) >= 0)
+        possible = unscored & needed.any(1, keepdims=True)
+        new = pairs[possible if possible.sum() - needed.sum() <= FEW_PAIRS else needed]
+        if len(new):
+            model, threshold = self._ordering.model, self._ordering.threshold
+            self._scores[new] = model.scores_from(threshold, *self._describe(new))
 
     def _describe(self, pairs: Ids) -> tuple[list[str], list[str], Cosines]:
         a, b = self.texts[self._rows[pairs]], self._others[pairs]
@@ -148,7 +173,7 @@ class _Block:
 
 
 def _gather(ordering: Ordering, start: int, floor: float) -> tuple[Cosines, list[np.ndarray]]:
-    """A block's vectors, and its close pairs: rows, earlier rows and their cosines."""
+    """A block's vectors, and its close pairs: rows, and earlier rows."""
     vectors = np.empty(
         (min(BLOCK, len(ordering.keys) - start), ordering.model.matcher.dimensions), np.float32
     )
@@ -159,11 +184,16 @@ def _gather(ordering: Ordering, start: int, floor: float) -> tuple[Cosines, list
         cosines = vectors[top:end] @ vectors[:end].T
         rows, mates = np.divmod(np.flatnonzero(cosines >= floor), end)
         earlier = mates < top + rows
-        rows, mates = rows[earlier], mates[earlier]
-        found.append((top + rows, mates, cosines[rows, mates]))
+        found.append((top + rows[earlier], mates[earlier]))
         if sum(len(tile[0]) for tile in found) > BLOCK_PAIRS:
             break
     return vectors[:end], list(map(np.concatenate, zip(*found, strict=True)))
+
+
+def _of_pairs(measure: Callable[..., np.ndarray], vectors: Cosines, a: Ids, b: Ids) -> np.ndarray:
+    """A tile at a time, since a repetitive block has many pairs."""
+    tiles = (slice(top, top + TILE) for top in range(0, len(a) + 1, TILE))
+    return np.concatenate([measure(vectors[a[tile]], vectors[b[tile]]) for tile in tiles])
 
 
 def _padded(values: np.ndarray, places: Ids, filler: float) -> np.ndarray:

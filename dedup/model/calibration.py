@@ -15,6 +15,7 @@ Scores = NDArray[np.float64]
 UNRELATED_SCORE = 0.1
 DECIMALS = 4
 MAX_PENALTY = 0.5
+FOREIGN_CEILING = 0.98  # of the threshold's cosine, for texts that the network cannot judge
 # How strongly the tower's cosine scales a pair's distance from the threshold.
 GAIN_ABOVE, GAIN_BELOW = 7, 2
 FLOOR_SLOPE = 0.1  # of the fused cosine against the tower's, under the review band
@@ -85,11 +86,32 @@ class Fusion:
 
 
 @dataclass(frozen=True)
+class Prefilter:
+    """Spares the reranker the pairs that are close only in spelling.
+
+    The reranker follows the network's part of a stored vector far more than its lexical part.
+    """
+
+    dimensions: int  # of the network's part, which comes first
+    floor: float  # for the cosine of that part
+
+    def cosines(self, a: NDArray[Any], b: NDArray[Any]) -> NDArray[np.float32]:
+        x, y = (side[:, : self.dimensions].astype(np.float32, copy=False) for side in (a, b))
+        cosines: NDArray[np.float32] = np.vecdot(x, y) / np.sqrt(np.vecdot(x, x) * np.vecdot(y, y))
+        return cosines
+
+    def keeps(self, a: NDArray[Any], b: NDArray[Any]) -> NDArray[np.bool_]:
+        """Which pairs of vectors may reach the default threshold."""
+        return self.cosines(a, b) >= self.floor
+
+
+@dataclass(frozen=True)
 class Calibration:
     reranker: ScoreMap
     tower: ScoreMap
     margin: float  # how far under the threshold the tower may score a pair that reaches it
     fusion: Fusion | None = None  # a model of format 1 has none
+    prefilter: Prefilter | None = None
 
     @classmethod
     def single(cls, scores: ScoreMap) -> "Calibration":
@@ -99,8 +121,9 @@ class Calibration:
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "Calibration":
         reranker, tower = (ScoreMap.from_json(fields[name]) for name in ("reranker", "tower"))
-        fusion = fields.get("fusion")
-        return cls(reranker, tower, fields["margin"], Fusion(**fusion) if fusion else None)
+        fusion = Fusion(**fields["fusion"]) if fields.get("fusion") else None
+        prefilter = Prefilter(**fields["prefilter"]) if fields.get("prefilter") else None
+        return cls(reranker, tower, fields["margin"], fusion, prefilter)
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self) | {"reranker": self.reranker.to_json(), "tower": self.tower.to_json()}

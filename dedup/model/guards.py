@@ -15,6 +15,7 @@ import numpy as np
 from dedup.config import REVIEW_THRESHOLD
 from dedup.model.calibration import DECIMALS, Scores
 from dedup.model.quantities import find_conflict
+from dedup.model.tokenizer import split_evenly
 from dedup.text import is_foreign
 
 Scorer = Callable[[Sequence[str], Sequence[str]], Scores]
@@ -27,6 +28,7 @@ Pair = tuple[str, str]
 CONTEXT = 3  # shared characters that stay on each side of a difference
 LEAST_DROPPED = 12  # characters; fewer hide nothing
 LONGEST = 96  # the network has learned from no longer text
+LONGEST_WHOLE = 6 * LONGEST  # for a pair with no remainder, since attention costs the square
 
 # Left alone, 你好 against 谢谢 would look like two questions. A courtesy that is missing here
 # costs only a duplicate not found.
@@ -46,35 +48,63 @@ _CLAUSE_END = re.compile(
 )
 
 
-def guarded(pairs: Sequence[tuple[str, str]], scores: Scores, network: Scorer) -> Scores:
-    """The scores of whole texts, lowered where numbers conflict or the rest scores lower."""
-    pairs = [(x, y) if x < y else (y, x) for x, y in pairs]
-    lowered = np.minimum(scores, _of_remainders(pairs, network))
-    close = np.flatnonzero(lowered > _PRESSED_FROM).tolist()
-    conflicting = [row for row in close if find_conflict(*pairs[row])]
-    pressed = np.interp(
-        lowered[conflicting], [_PRESSED_FROM, 1], [_PRESSED_FROM, REVIEW_THRESHOLD - 0.01]
-    )
-    lowered[conflicting] = pressed.round(DECIMALS)
+def with_numbers_checked(
+    a: Sequence[str], b: Sequence[str], scores: Scores, threshold: float
+) -> Scores:
+    """Lowers those that reach the threshold, where the texts disagree on a number."""
+    close = np.flatnonzero((scores > _PRESSED_FROM) & (scores >= threshold) & (scores < 1))
+    rows = [row for row in close.tolist() if find_conflict(a[row], b[row])]
+    pressed = np.interp(scores[rows], [_PRESSED_FROM, 1], [_PRESSED_FROM, REVIEW_THRESHOLD - 0.01])
+    lowered = scores.copy()
+    lowered[rows] = pressed.round(DECIMALS)
     return lowered
 
 
-def is_too_long(a: str, b: str) -> bool:
-    """Whether the pair is judged by its remainder alone."""
-    return max(len(a), len(b)) > LONGEST and bool(remainder(*sorted((a, b))))
+class Remainders:
+    """What is left of some pairs without their shared text. Each is worked out when needed."""
 
+    def __init__(self, a: Sequence[str], b: Sequence[str]) -> None:
+        self._a, self._b = a, b
+        self._parts: dict[int, list[Pair]] = {}
 
-def _of_remainders(pairs: Sequence[tuple[str, str]], network: Scorer) -> Scores:
-    parts = [(row, part) for row, pair in enumerate(pairs) for part in remainder(*pair)]
-    ceilings = np.ones(len(pairs))
-    if parts:
-        rows, rests = zip(*parts, strict=True)
-        np.minimum.at(ceilings, list(rows), network(*zip(*rests, strict=True)))
-    return ceilings
+    def to_read_whole(self) -> list[int]:
+        """The other pairs are long, and judged by their remainders alone."""
+        lengths = map(max, map(len, self._a), map(len, self._b))
+        return [
+            row
+            for row, length in enumerate(lengths)
+            if length <= LONGEST or not (self._of(row) or self._is_too_long(row))
+        ]
+
+    def lower(self, scores: Scores, threshold: float, network: Scorer) -> Scores:
+        """Those that reach the threshold, to the score of their least alike part."""
+        lowered = scores.copy()
+        # The first part of two long texts is mostly enough to put them under a threshold.
+        for stage in (slice(1), slice(1, None)) if threshold else (slice(None),):
+            close = np.flatnonzero(lowered >= threshold).tolist()
+            if parts := [(row, *part) for row in close for part in self._of(row)[stage]]:
+                rows, a, b = zip(*parts, strict=True)
+                np.minimum.at(lowered, list(rows), network(a, b))
+        return lowered
+
+    def _of(self, row: int) -> list[Pair]:
+        if row not in self._parts:
+            self._parts[row] = remainder(*sorted((self._a[row], self._b[row])))
+        return self._parts[row]
+
+    def _is_too_long(self, row: int) -> bool:
+        return min(len(self._a[row]), len(self._b[row])) > LONGEST_WHOLE
 
 
 def remainder(a: str, b: str) -> list[Pair]:
     """Pairs that must all be alike if the two texts are. Empty where reading them whole will do."""
+    # The other lengths are in Chinese characters, and would cut other languages into nonsense.
+    foreign = is_foreign(a) and is_foreign(b)
+    parts = _pieces(a, b, LONGEST_WHOLE) if foreign else _without_shared_text(a, b)
+    return [] if parts == [(a, b)] else parts
+
+
+def _without_shared_text(a: str, b: str) -> list[Pair]:
     ours, theirs = _clauses(a), _clauses(b)
     rest = a, b
     if not set(ours).isdisjoint(theirs):
@@ -88,9 +118,7 @@ def remainder(a: str, b: str) -> list[Pair]:
             rest = _joined(ours, own[0]), _joined(theirs, own[1])
         elif any(own):
             rest = _with_neighbour(*((ours, own[0]) if own[0] else (theirs, own[1])))
-    parts = _pieces(*_shorten(*rest))
-    # The lengths are in Chinese characters, so other languages would be cut into nonsense.
-    return [] if parts == [(a, b)] or (is_foreign(a) and is_foreign(b)) else parts
+    return _pieces(*_shorten(*rest), LONGEST)
 
 
 def _clauses(text: str) -> list[str]:
@@ -141,12 +169,10 @@ def _contexts(text: str) -> list[str]:
     return [padded[start : start + 2 * CONTEXT + 1] for start in range(len(text))]
 
 
-def _pieces(a: str, b: str) -> list[Pair]:
+def _pieces(a: str, b: str, longest: int) -> list[Pair]:
     """Side by side, in lengths that the network can read. Out of step, they only score lower."""
     # A piece of two characters has at least one that is no space.
-    count = min(ceil(max(len(a), len(b)) / LONGEST), max(1, min(len(a), len(b)) // 2))
-    x, y = (
-        [text[len(text) * i // count : len(text) * (i + 1) // count] for i in range(count)]
-        for text in (a, b)
-    )
-    return list(zip(x, y, strict=True))
+    count = min(ceil(max(len(a), len(b)) / longest), max(1, min(len(a), len(b)) // 2))
+    if count == 1:
+        return [(a, b)]
+    return list(zip(split_evenly(a, count), split_evenly(b, count), strict=True))

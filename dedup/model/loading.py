@@ -2,14 +2,15 @@
 
 import re
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from os import PathLike
 from pathlib import Path
 
-from dedup.devices import Device, choose_device
+from dedup.devices import Device, choose_device, defer_device
 from dedup.errors import ModelError
+from dedup.model.auto_device import AutoMatcher, Move
 from dedup.model.calibration import PLAIN_COSINE, Calibration
-from dedup.model.matcher import ChineseOnly, NetworkMatcher
+from dedup.model.matcher import WINDOW, ChineseOnly, NetworkMatcher
 from dedup.model.model import Engine, Matcher, Model
 from dedup.model.onnx_engine import OnnxEngine
 from dedup.model.persistence import BUNDLED, ModelFiles, ScoreMapFile, holds_model
@@ -22,7 +23,7 @@ _HUB_NAME = re.compile(r"[A-Za-z0-9][\w.-]*/[A-Za-z0-9][\w.-]*", re.ASCII)
 
 
 def load_model(name: ModelName = None, device: Device = "auto") -> Model:
-    folder, chosen = model_folder(name), choose_device(device)
+    folder, chosen = model_folder(name), defer_device(device)
     if folder.resolve() == BUNDLED.resolve():
         return _bundled(chosen)
     if holds_model(folder):
@@ -44,11 +45,11 @@ def model_folder(name: ModelName) -> Path:
 
 
 @cache
-def _bundled(device: str) -> Model:
+def _bundled(device: Device) -> Model:
     return _network(BUNDLED, device)
 
 
-def _network(folder: Path, device: str) -> Model:
+def _network(folder: Path, device: Device) -> Model:
     files, hash = ModelFiles.read(folder)
     location = BUNDLED_NAME if folder == BUNDLED else str(folder.resolve())
     return Model(
@@ -63,7 +64,12 @@ def _network(folder: Path, device: str) -> Model:
 
 
 def network_matcher(files: ModelFiles, device: str) -> Matcher:
-    matcher = NetworkMatcher(files.config, files.vocabulary, files.tfidf, _engine(files, device))
+    def on(device: str) -> Matcher:
+        window = WINDOW if files.guards else None  # a model of format 1 keeps its vectors
+        engine = _engine(files, device)
+        return NetworkMatcher(files.config, files.vocabulary, files.tfidf, engine, window)
+
+    matcher = AutoMatcher(on("cpu"), Move(partial(on, "cuda"))) if device == "auto" else on(device)
     return ChineseOnly(matcher, files.calibration) if files.chinese_only else matcher
 
 
@@ -72,17 +78,18 @@ def _engine(files: ModelFiles, device: str) -> Engine:
         return OnnxEngine(files.graphs, files.weights)
     from dedup.model.torch_engine import TorchEngine, load_network
 
-    return TorchEngine(load_network(files).to(device))
+    return TorchEngine(load_network(files).to(device), half=True)
 
 
-def _from_hub(name: str, device: str) -> Model:
+def _from_hub(name: str, device: Device) -> Model:
     from dedup.model.hub import HubMatcher
 
+    device = choose_device(device)  # it has loaded torch anyway
     matcher = HubMatcher(name, device)
     return Model(name, matcher.fingerprint(), device, matcher, Calibration.single(PLAIN_COSINE))
 
 
-def _fitted(fitted: ScoreMapFile, folder: Path, device: str) -> Model:
+def _fitted(fitted: ScoreMapFile, folder: Path, device: Device) -> Model:
     """It has its encoder's hash, since it gives the same vectors."""
     model = _from_hub(fitted.encoder, device)
     if model.hash != fitted.encoder_hash:

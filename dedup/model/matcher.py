@@ -1,14 +1,12 @@
 """Runs a network over many texts, in batches by length: tower vectors and reranker cosines.
 
-`ChineseOnly` keeps a network that has learned only Chinese from judging other languages.
+`ChineseOnly` keeps the tower of a network that has learned only Chinese from matching foreign text.
 """
 
 import logging
-import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
-from math import sqrt
+from math import ceil, sqrt
 from threading import Lock
 from typing import TypeVar
 
@@ -16,25 +14,25 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dedup.config import Progress, silent
-from dedup.model.calibration import Calibration, blend, penalise
+from dedup.devices import in_threads
+from dedup.model.calibration import FOREIGN_CEILING, Calibration, blend, penalise
 from dedup.model.config import NetworkConfig
 from dedup.model.contrast import contrast_flags
 from dedup.model.model import Engine, HiddenStates, Matcher
 from dedup.model.tfidf import PROJECTION_SIZE, Floats, TfIdf
-from dedup.model.tokenizer import Vocabulary, length_batches, without_spaces
+from dedup.model.tokenizer import Vocabulary, length_batches, split_evenly, without_spaces
 from dedup.text import is_foreign
 
-MOST_TOKENS = 2_000_000  # 380 MB for the bundled model, taken only as it is used
+MOST_TOKENS = 1_000_000  # 176 MB for the bundled model, taken only as it is used
 
 T = TypeVar("T")
 Rows = NDArray[np.intp]
 
 CHARACTERS_AT_ONCE = 400_000  # of the pairs whose token states are held together
-SMALLEST_BATCH = 1024  # tokens; a smaller one is not worth another thread
+SMALLEST_BATCH = 128  # tokens; a smaller one is not worth another thread
+WINDOW = 256  # characters that the tower reads at once, since attention costs their square
 
 log = logging.getLogger("dedup")
-
-CEILING = 0.98  # of the cosine from which two texts are the same question
 
 
 class EncoderCache:
@@ -43,9 +41,9 @@ class EncoderCache:
     def __init__(self, capacity: int = MOST_TOKENS) -> None:
         self._capacity = capacity
         self._spans: dict[str, tuple[int, int]] = {}
-        self._lock = threading.Lock()
+        self._lock = Lock()
         self._end = 1  # row 0 is padding
-        self._tokens = np.zeros((0, 4), np.int64)
+        self._tokens = np.zeros((0, 4), np.uint32)
         self._states = np.zeros((0, 0))
 
     def make_room(self, texts: Iterable[str]) -> list[str]:
@@ -65,7 +63,7 @@ class EncoderCache:
         with self._lock:
             if len(self._states) < self._capacity:
                 width, kind = hidden.states.shape[2], hidden.states.dtype
-                self._tokens = np.zeros((self._capacity, 4), np.int64)
+                self._tokens = np.zeros((self._capacity, 4), np.uint32)
                 self._states = np.zeros((self._capacity, width), kind)
             rows = slice(self._end, self._end + len(real))
             self._end = rows.stop
@@ -81,9 +79,8 @@ class EncoderCache:
         starts, lengths = np.array([self._spans[text] for text in texts]).T[:, :, None]
         offsets = np.arange(lengths.max())
         rows: NDArray[np.intp] = (starts + offsets) * (offsets < lengths)
-        return HiddenStates(
-            np.moveaxis(self._tokens.take(rows, 0), 2, 0), self._states.take(rows, 0)
-        )
+        tokens = np.moveaxis(self._tokens.take(rows, 0), 2, 0).astype(np.int64, order="C")
+        return HiddenStates(tokens, self._states.take(rows, 0))
 
 
 @dataclass(frozen=True)
@@ -92,6 +89,7 @@ class NetworkMatcher:
     vocabulary: Vocabulary
     tfidf: TfIdf
     engine: Engine
+    window: int | None = WINDOW
     cache: EncoderCache | None = None
 
     reranks = True
@@ -109,7 +107,7 @@ class NetworkMatcher:
 
         def encode_batch(rows: Rows) -> None:
             batch = [texts[row] for row in rows.tolist()]
-            neural = self.engine.tower(self._read(batch)) * (1 - weight) ** 0.5
+            neural = self._tower(batch) * (1 - weight) ** 0.5
             vectors[rows] = np.hstack([neural, self.tfidf.projections(batch) * weight**0.5])
 
         done = 0
@@ -153,27 +151,33 @@ class NetworkMatcher:
             cosines[rows] = found
         return cosines
 
+    def _tower(self, texts: Sequence[str]) -> Floats:
+        """A long text gets the mean direction of its windows."""
+        window = self.window
+        if window is None or max(map(len, texts)) <= window:
+            return self.engine.tower(self._read(texts))
+        windows = [split_evenly(text, ceil(len(text) / window)) for text in without_spaces(texts)]
+        vectors = self.engine.tower(self._read([part for parts in windows for part in parts]))
+        sums: Floats = np.add.reduceat(vectors, np.cumsum([0, *map(len, windows[:-1])]))
+        sums /= np.linalg.norm(sums, axis=1, keepdims=True)
+        return sums
+
     def _read(self, texts: Sequence[str]) -> HiddenStates:
         return self.engine.read(self.vocabulary.tokenise(texts, self.config.tokens))
 
     def _in_batches(
         self, work: Callable[[Rows], T], lengths: Sequence[float]
     ) -> Iterator[tuple[Rows, T]]:
-        share = max(SMALLEST_BATCH, int(sum(lengths)) // (2 * self.engine.workers))
+        # Equal shares, as many for each thread, so that the threads finish together.
+        total, threads = int(sum(lengths)), self.engine.workers
+        share = max(SMALLEST_BATCH, total // (threads * (1 if total < 1024 * threads else 3)))
         batches = list(length_batches(lengths, min(self.engine.batch_tokens, share)))
-        if len(batches) == 1:
-            yield batches[0], work(batches[0])
-            return
-        pool = ThreadPoolExecutor(self.engine.workers)
-        try:
-            yield from zip(batches, pool.map(work, batches), strict=True)
-        finally:
-            pool.shutdown(cancel_futures=True)  # or Ctrl-C would wait for every batch
+        return zip(batches, in_threads(work, batches, threads), strict=True)
 
 
 @dataclass(frozen=True)
 class ChineseOnly:
-    """Two foreign texts are scored by their spelling, and stay under the threshold unless equal."""
+    """Shortens the vectors of foreign texts, so that two of them stay under the threshold."""
 
     network: Matcher
     calibration: Calibration
@@ -191,20 +195,12 @@ class ChineseOnly:
     def encode(self, texts: Sequence[str], progress: Progress = silent) -> NDArray[np.float16]:
         vectors = self.network.encode(texts, progress)
         foreign = [row for row, text in enumerate(texts) if is_foreign(text)]
-        vectors[foreign] *= sqrt(CEILING * self.calibration.tower.threshold)
+        vectors[foreign] *= sqrt(FOREIGN_CEILING * self.calibration.tower.threshold)
         self._advise([texts[row] for row in foreign], len(texts))
         return vectors
 
     def rerank(self, a: Sequence[str], b: Sequence[str], progress: Progress = silent) -> Floats:
-        foreign = np.array(
-            [is_foreign(x) and is_foreign(y) for x, y in zip(a, b, strict=True)], bool
-        )
-        ours, others = np.flatnonzero(~foreign).tolist(), np.flatnonzero(foreign).tolist()
-        cosines = np.empty(len(a), np.float32)
-        cosines[ours] = self.network.rerank([a[i] for i in ours], [b[i] for i in ours], progress)
-        ceiling = CEILING * self.calibration.reranker.threshold
-        cosines[others] = [ceiling * _shared_spelling(a[i], b[i]) for i in others]
-        return cosines
+        return self.network.rerank(a, b, progress)
 
     def _advise(self, foreign: Sequence[str], total: int) -> None:
         """Not for a name or a term, which Chinese users type too."""
@@ -215,10 +211,3 @@ class ChineseOnly:
                 "text by spelling and counts only equal lines as duplicates. For English, use "
                 "`model='sentence-transformers/all-MiniLM-L6-v2'`."
             )
-
-
-def _shared_spelling(a: str, b: str) -> float:
-    """The cosine of two texts' sets of three letters in a row."""
-    x, y = (f"^{text}$" for text in without_spaces([a, b]))
-    first, second = ({text[i : i + 3] for i in range(len(text) - 2)} for text in (x, y))
-    return len(first & second) / sqrt(len(first) * len(second))

@@ -2,18 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from math import sqrt
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from dedup.config import THRESHOLD, Progress, silent
-from dedup.model.calibration import Calibration, Scores
+from dedup.model.calibration import FOREIGN_CEILING, Calibration, Scores
 from dedup.model.contrast import find_contrasts
-from dedup.model.guards import guarded, is_too_long
+from dedup.model.guards import Remainders, with_numbers_checked
 from dedup.model.quantities import find_conflict
 from dedup.model.tfidf import Floats
-from dedup.model.tokenizer import Tokens
+from dedup.model.tokenizer import Tokens, without_spaces
 from dedup.text import are_identical, is_foreign
 
 States = NDArray[Any]  # [texts, longest, width], in the engine's own form
@@ -63,11 +64,11 @@ class Matcher(Protocol):
 class Model:
     location: str  # the name that loads it again
     hash: str
-    device: str
+    device: str  # "auto" where it may move to a GPU
     matcher: Matcher
     calibration: Calibration
     guards: bool = False  # whether the rules of `guards.py` apply
-    chinese_only: bool = False
+    chinese_only: bool = False  # whether two foreign texts are scored by their spelling
 
     def with_cache(self) -> "Model":
         return replace(self, matcher=self.matcher.with_cache())
@@ -75,7 +76,8 @@ class Model:
     def scores(
         self, a: Sequence[str], b: Sequence[str], progress: Progress = silent, rerank: bool = True
     ) -> Scores:
-        cosines = tower_cosines(self.matcher, a, b, progress)
+        needs_tower = not (rerank and self.matcher.reranks) or self.calibration.fusion
+        cosines = tower_cosines(self.matcher, a, b, progress) if needs_tower else np.zeros(len(a))
         if not rerank:
             return self.tower_scores(a, b, cosines)
         return self.scores_from(0, a, b, cosines, progress)
@@ -91,26 +93,39 @@ class Model:
         """Quicker, given the vectors' cosines. A score under the threshold only stays under it."""
         if not self.matcher.reranks:
             return self.tower_scores(a, b, cosines)
-        # Whole long texts cost the square of their length, and only what is left of them counts.
-        whole = [row for row in range(len(a)) if not (self.guards and is_too_long(a[row], b[row]))]
-        reranked = np.ones(len(a), np.float32)
-        reranked[whole] = self.matcher.rerank(
-            [a[i] for i in whole], [b[i] for i in whole], progress
+        towers, scores = np.asarray(cosines), np.ones(len(a))
+        ours: list[int] = []
+        foreign: list[int] = []
+        for row, (x, y) in enumerate(zip(a, b, strict=True)):
+            if not are_identical(x, y):
+                is_ours = not (self.chinese_only and is_foreign(x) and is_foreign(y))
+                (ours if is_ours else foreign).append(row)
+        scores[ours] = self._by_network(
+            threshold, _take(a, ours), _take(b, ours), towers[ours], progress
         )
-        scores = self.calibration.scores(reranked, cosines, _equal(a, b))
-        if self.chinese_only and self.calibration.fusion:
-            # Spelling alone orders foreign pairs. The tower and the bands know only Chinese.
-            rows = [row for row in range(len(a)) if is_foreign(a[row]) and is_foreign(b[row])]
-            plain = replace(self.calibration.reranker, knots=())
-            scores[rows] = plain.scores(reranked[rows], scores[rows] == 1)
-        if self.guards:
-            rows = np.flatnonzero((scores >= threshold) & (scores < 1)).tolist()
-            pairs = [(a[row], b[row]) for row in rows]
-            scores[rows] = guarded(pairs, scores[rows], replace(self, guards=False).scores)
-        return scores
+        if foreign:
+            scores[foreign] = self._by_spelling(_take(a, foreign), _take(b, foreign))
+        return with_numbers_checked(a, b, scores, threshold) if self.guards else scores
+
+    def _by_network(
+        self, threshold: float, a: list[str], b: list[str], towers: ArrayLike, progress: Progress
+    ) -> Scores:
+        if not self.guards:
+            return self.calibration.scores(self.matcher.rerank(a, b, progress), towers, False)
+        remainders = Remainders(a, b)
+        whole, reranked = remainders.to_read_whole(), np.ones(len(a), np.float32)
+        reranked[whole] = self.matcher.rerank(_take(a, whole), _take(b, whole), progress)
+        scores = self.calibration.scores(reranked, towers, False)
+        return remainders.lower(scores, threshold, replace(self, guards=False).scores)
+
+    def _by_spelling(self, a: list[str], b: list[str]) -> Scores:
+        """Always under the threshold. The tower and the score bands know only Chinese."""
+        plain = replace(self.calibration.reranker, knots=())
+        spelling = np.array(list(map(shared_spelling, a, b)))
+        return plain.scores(FOREIGN_CEILING * plain.threshold * spelling, False)
 
     def tower_scores(self, a: Sequence[str], b: Sequence[str], cosines: ArrayLike) -> Scores:
-        return self.calibration.tower.scores(cosines, _equal(a, b))
+        return self.calibration.tower.scores(cosines, list(map(are_identical, a, b)))
 
     def retrieval_floor(self, threshold: float) -> float:
         """The tower's cosine under which a pair is not worth reranking."""
@@ -140,5 +155,12 @@ def tower_cosines(
     return cosines
 
 
-def _equal(a: Sequence[str], b: Sequence[str]) -> list[bool]:
-    return list(map(are_identical, a, b))
+def shared_spelling(a: str, b: str) -> float:
+    """The cosine of two texts' sets of three letters in a row."""
+    x, y = (f"^{text}$" for text in without_spaces([a, b]))
+    first, second = ({text[i : i + 3] for i in range(len(text) - 2)} for text in (x, y))
+    return len(first & second) / sqrt(len(first) * len(second))
+
+
+def _take(texts: Sequence[str], rows: list[int]) -> list[str]:
+    return [texts[row] for row in rows]

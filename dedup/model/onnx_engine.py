@@ -1,8 +1,8 @@
 """The network in ONNX Runtime, with its large matrix products in 8-bit integers."""
 
 import os
+import threading
 from collections.abc import Iterator, Mapping
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -28,19 +28,22 @@ class OnnxEngine:
         self.workers = cpu_threads()
         self._graphs = graphs
         self._weights = weights
+        self._sessions: dict[str, Any] = {}
+        self._lock = threading.Lock()
         self._width = weights["encoder.positions.weight"].shape[1]
 
     def read(self, tokens: Tokens) -> HiddenStates:
         states = np.zeros((*tokens.shape[1:], self._width), np.uint8)
+        encoder = self._session("encoder")
         for rows, (end,) in _slices(tokens):
-            (states[rows, :end],) = self._encoder.run(None, {"tokens": tokens[:, rows, :end]})
+            (states[rows, :end],) = encoder.run(None, {"tokens": tokens[:, rows, :end]})
         return HiddenStates(tokens, states)
 
     def tower(self, text: HiddenStates) -> Floats:
-        return self._run(self._tower, text)[0]
+        return self._run(self._session("tower"), text)[0]
 
     def rerank(self, a: HiddenStates, b: HiddenStates) -> tuple[Floats, Floats]:
-        cosine, evidence = self._run(self._reranker, a, b)
+        cosine, evidence = self._run(self._session("reranker"), a, b)
         return cosine, evidence
 
     def _run(self, session: Any, *texts: HiddenStates) -> list[Floats]:
@@ -52,17 +55,12 @@ class OnnxEngine:
             outputs.append(session.run(None, dict(zip(names, inputs, strict=True))))
         return [np.concatenate(parts) for parts in zip(*outputs, strict=True)]
 
-    @cached_property
-    def _encoder(self) -> Any:
-        return self._open("encoder")
-
-    @cached_property
-    def _tower(self) -> Any:
-        return self._open("tower")
-
-    @cached_property
-    def _reranker(self) -> Any:
-        return self._open("reranker")
+    def _session(self, graph: str) -> Any:
+        """Opened on first use, and once, however many threads come."""
+        with self._lock:
+            if graph not in self._sessions:
+                self._sessions[graph] = self._open(graph)
+            return self._sessions[graph]
 
     def _open(self, graph: str) -> Any:
         used = {

@@ -5,8 +5,8 @@ the quantities and match them up. One that only one text has is no conflict: it 
 """
 
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections import defaultdict, deque
+from collections.abc import Hashable, Iterable, Iterator
 from decimal import Decimal, InvalidOperation
 from functools import lru_cache
 from itertools import pairwise
@@ -226,27 +226,40 @@ def _scaled(value: str, size: Decimal) -> str:
 def _match(ours: list[_Quantity], theirs: list[_Quantity]) -> dict[int, int]:
     """Pairs up equal quantities: first those with equal units, then those where one has none."""
     partners: dict[int, int] = {}
-    free = dict(enumerate(theirs))
+    taken: set[int] = set()
     for by_unit in (True, False):
+        waiting: dict[Hashable, deque[int]] = defaultdict(deque)
+        for j, other in enumerate(theirs):
+            for key in _keys(other, by_unit, [bool(other.amounts)]):
+                waiting[key].append(j)
         for i, own in enumerate(ours):
-            if i not in partners:
-                equal = (j for j, other in free.items() if _equal(own, other, by_unit))
-                if (j := next(equal, None)) is not None:
-                    partners[i] = j
-                    del free[j]
+            if i in partners:
+                continue
+            # Where both have a known unit, only their amounts count.
+            keys = _keys(own, by_unit, [False] if own.amounts else [False, True])
+            queues = [waiting[key] for key in keys]
+            for queue in queues:
+                while queue and queue[0] in taken:
+                    queue.popleft()
+            if firsts := [queue[0] for queue in queues if queue]:
+                partners[i] = min(firsts)
+                taken.add(partners[i])
     return partners
 
 
-def _equal(a: _Quantity, b: _Quantity, by_unit: bool) -> bool:
-    if a.amounts and b.amounts:
-        return not a.amounts.isdisjoint(b.amounts)
-    alike = a.unit == b.unit and a.vague == b.vague
-    return not a.values.isdisjoint(b.values) and (alike or not by_unit)
+def _keys(quantity: _Quantity, by_unit: bool, known_units: list[bool]) -> list[Hashable]:
+    """Equal quantities share a key. `known_units` is of the one that is looked up."""
+    form = (quantity.unit, quantity.vague) if by_unit else None
+    bare = [(value, form, known) for value in quantity.values for known in known_units]
+    return [*quantity.amounts, *bare]
 
 
 def _other_values(ours: list[_Quantity], theirs: list[_Quantity]) -> Sides | None:
+    kinds: dict[tuple[str, bool], _Quantity] = {}
+    for b in theirs:
+        kinds.setdefault((b.unit, b.vague), b)
     for a in ours:
-        for b in theirs:
+        for b in kinds.values():
             if not (a.vague or b.vague) or a.unit == b.unit != "":
                 if a.unit == b.unit:
                     return a.number, b.number

@@ -97,6 +97,10 @@ def without_spaces(texts: Iterable[str]) -> list[str]:
     return [text.replace(" ", "") for text in texts]
 
 
+def split_evenly(text: str, count: int) -> list[str]:
+    return [text[len(text) * i // count : len(text) * (i + 1) // count] for i in range(count)]
+
+
 def code_points(texts: Sequence[str]) -> Codes:
     """[texts, longest], padded with 0. Normalised text has no NUL."""
     spelled = np.array(without_spaces(texts), dtype=str)

@@ -1,8 +1,9 @@
-"""The torch network behind the same calls as its ONNX export, in 32-bit floats."""
+"""The torch network behind the same calls as its ONNX export."""
 
 import numpy as np
 import torch
 
+from dedup.devices import cpu_threads
 from dedup.model.model import HiddenStates
 from dedup.model.network import Network, Text
 from dedup.model.persistence import ModelFiles
@@ -11,12 +12,15 @@ from dedup.model.tokenizer import Tokens
 
 
 class TorchEngine:
-    def __init__(self, network: Network) -> None:
+    def __init__(self, network: Network, half: bool = False) -> None:
+        """With `half`, the matrix products are in 16-bit floats."""
         self.network = network
+        self._half = half
         self._device = network.base.weight.device
         on_gpu = self._device.type == "cuda"
-        self.batch_tokens = 32_768 if on_gpu else 2048
-        self.workers = 2 if on_gpu else 1  # one prepares a batch while the other waits for its own
+        self.batch_tokens = 65_536 if on_gpu else 2048
+        # A GPU runs a batch faster than one thread prepares it.
+        self.workers = min(max(cpu_threads(), 2), 6) if on_gpu else 1
 
     def read(self, tokens: Tokens) -> HiddenStates:
         """No states: a GPU makes them again faster than it could fetch them."""
@@ -24,12 +28,17 @@ class TorchEngine:
 
     @torch.inference_mode()
     def tower(self, text: HiddenStates) -> Floats:
-        return self.network.tower(self._text(text)).cpu().numpy()
+        with self._precision():
+            return self.network.tower(self._text(text)).cpu().numpy()
 
     @torch.inference_mode()
     def rerank(self, a: HiddenStates, b: HiddenStates) -> tuple[Floats, Floats]:
-        cosine, evidence = self.network.rerank(self._text(a), self._text(b))
-        return cosine.cpu().numpy(), evidence.cpu().numpy()
+        with self._precision():
+            cosine, evidence = self.network.rerank(self._text(a), self._text(b))
+        return cosine.float().cpu().numpy(), evidence.float().cpu().numpy()
+
+    def _precision(self) -> torch.autocast:
+        return torch.autocast(self._device.type, torch.float16, enabled=self._half)
 
     def _text(self, text: HiddenStates) -> Text:
         return self.network.read(torch.as_tensor(text.tokens, device=self._device))
