@@ -29,7 +29,6 @@ T = TypeVar("T")
 Rows = NDArray[np.intp]
 
 CHARACTERS_AT_ONCE = 400_000  # of the pairs whose token states are held together
-SMALLEST_BATCH = 128  # tokens; a smaller one is not worth another thread
 WINDOW = 256  # characters that the tower reads at once, since attention costs their square
 
 log = logging.getLogger("dedup")
@@ -168,10 +167,8 @@ class NetworkMatcher:
     def _in_batches(
         self, work: Callable[[Rows], T], lengths: Sequence[float]
     ) -> Iterator[tuple[Rows, T]]:
-        # Equal shares, as many for each thread, so that the threads finish together.
-        total, threads = int(sum(lengths)), self.engine.workers
-        share = max(SMALLEST_BATCH, total // (threads * (1 if total < 1024 * threads else 3)))
-        batches = list(length_batches(lengths, min(self.engine.batch_tokens, share)))
+        threads = self.engine.workers
+        batches = list(length_batches(lengths, self.engine.batch_tokens, threads))
         return zip(batches, in_threads(work, batches, threads), strict=True)
 
 

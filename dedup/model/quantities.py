@@ -123,6 +123,7 @@ _FORMULA = re.compile(rf"(?<![0-9{_NUMERALS}(])(?:{_TERM}|(?=[<>≥≤]))(?:(?:{
 _SYMBOL = re.compile(rf"[()]|(?<=[0-9])x(?=[0-9])|(?!x)(?:{_OPERATOR})")
 _CHAINED = re.compile(rf"[ ,、:]|\)*(?:{_OPERATOR})\(*")
 _CODE = re.compile(r"(?<![a-z])[a-z]{1,4}(?![a-z])\+*|[★☆]+")
+_NEEDED = re.compile(f"[0-9a-z{_NUMERALS}半★☆]")  # by every quantity, formula and code
 _REPEATS = re.compile(r"(.)\1+")
 _UNORDERED = re.compile("[和与跟及或]|还是|vs")
 
@@ -145,6 +146,8 @@ class _Parsed(NamedTuple):
 
 def find_conflict(a: str, b: str) -> Sides | None:
     """What the two texts disagree on, in their own words: ("100元", "100美元")."""
+    if not (_NEEDED.search(a) and _NEEDED.search(b)):
+        return None
     if a > b:
         sides = find_conflict(b, a)
         return sides and (sides[1], sides[0])

@@ -16,6 +16,7 @@ Tokens = NDArray[np.int64]
 # Unknown characters share these rows by code point, so that two of them seldom look alike.
 UNKNOWN_ROWS = 509
 LONGEST_WORD = 4
+SMALLEST_BATCH = 160  # tokens; a smaller one is not worth another thread
 
 Codes = NDArray[np.uint64]
 
@@ -124,12 +125,16 @@ def gram_hashes(codes: Codes, longest: int) -> list[Codes]:
     return hashes
 
 
-def length_batches(lengths: ArrayLike, tokens: int) -> Iterator[NDArray[np.intp]]:
-    """Row numbers, longest first, in batches of at most `tokens` once padded (or of one row)."""
+def length_batches(lengths: ArrayLike, tokens: int, threads: int = 1) -> Iterator[NDArray[np.intp]]:
+    """Row numbers, longest first, in batches of at most `tokens` once padded (or of one row).
+
+    For several threads the last batches shrink, so that the threads finish together.
+    """
     sizes = np.asarray(lengths)
     order = np.argsort(-sizes, kind="stable")
-    start = 0
+    start, left = 0, int(sizes.sum())
     while start < len(order):
-        end = start + max(1, tokens // int(sizes[order[start]]))
-        yield order[start:end]
-        start = end
+        most = tokens if threads == 1 else min(tokens, SMALLEST_BATCH + left // (2 * threads))
+        rows = order[start : start + max(1, most // int(sizes[order[start]]))]
+        yield rows
+        start, left = start + len(rows), left - int(sizes[rows].sum())
