@@ -19,6 +19,7 @@ Item = TypeVar("Item")
 
 # A core encodes so many characters in the four seconds that torch takes to start on a GPU.
 GPU_START_CHARACTERS = 300_000
+USEFUL_CORES = 8  # more mostly wait for the interpreter
 
 
 def choose_device(device: Device) -> Literal["cpu", "cuda"]:
@@ -41,7 +42,8 @@ def device_for(device: str, characters: int) -> str:
     """Settles "auto" for a job of this size. A small one is done before a GPU could start."""
     if device != "auto":
         return device
-    return choose_device("auto") if characters >= GPU_START_CHARACTERS * cpu_threads() else "cpu"
+    is_large = characters >= GPU_START_CHARACTERS * min(cpu_threads(), USEFUL_CORES)
+    return choose_device("auto") if is_large else "cpu"
 
 
 def cpu_threads() -> int:

@@ -11,6 +11,7 @@ import torch
 import dedup
 from dedup import devices
 from dedup.devices import choose_device
+from dedup.files.labelled import LabelledPair
 from dedup.model import auto_device, loading
 from dedup.model.loading import load_model, model_folder
 from dedup.model.matcher import EncoderCache
@@ -18,6 +19,7 @@ from dedup.model.model import tower_cosines
 from dedup.model.persistence import ModelFiles
 from dedup.model.torch_engine import TorchEngine, load_network
 from dedup.text import normalise
+from dedup.training.calibrate import calibrate
 from tests.conftest import run, run_json, write
 
 torch.set_num_threads(1)
@@ -43,9 +45,9 @@ def assert_onnx_matches_torch(model, corpus):
     assert errors.max() < 0.03
 
 
-def close_pairs(model, texts):
+def close_pairs(model, texts, rank=6):
     vectors = model.matcher.encode(texts).astype(np.float32)
-    return texts, [texts[row] for row in np.argsort(-vectors @ vectors.T)[:, 6]]
+    return texts, [texts[row] for row in np.argsort(-vectors @ vectors.T)[:, rank]]
 
 
 def assert_agree_at_the_threshold(model, other, texts):
@@ -87,6 +89,22 @@ def test_guarding_only_what_reaches_the_threshold_changes_no_score_that_counts(m
     assert np.where(quick >= 0.85, quick, 0).tolist() == np.where(plain >= 0.85, plain, 0).tolist()
 
 
+def test_a_fitted_prefilter_keeps_the_duplicates_among_other_texts(model, many):
+    def nearest_three(texts):
+        return 3 * texts, [
+            text for rank in (1, 2, 3) for text in close_pairs(model, texts, rank)[1]
+        ]
+
+    seen, unseen = nearest_three(many[:900]), nearest_three(many[900:])
+    labelled = list(map(LabelledPair, *seen, model.scores(*seen) >= 0.85))
+    assert calibrate(model.matcher, [labelled[::100]]).prefilter is None
+    fitted = replace(model, calibration=calibrate(model.matcher, [labelled]))
+    kept = fitted.calibration.prefilter.keeps(*map(model.matcher.encode, unseen))
+    same = fitted.scores(*unseen) >= 0.85
+    assert kept[same].mean() >= 0.985
+    assert kept[~same].mean() < 0.8
+
+
 def test_a_long_job_in_threads_keeps_its_order_and_lets_another_pass():
     started = []
 
@@ -113,7 +131,8 @@ def test_auto_moves_to_the_gpu_for_a_large_job_and_not_for_many_small_ones(
 
     monkeypatch.setattr(loading, "_engine", stand_in)
     monkeypatch.setattr(devices, "_why_no_cuda", lambda: None)
-    monkeypatch.setattr(devices, "GPU_START_CHARACTERS", 1000 // devices.cpu_threads())
+    monkeypatch.setattr(devices, "GPU_START_CHARACTERS", 1000)
+    monkeypatch.setattr(devices, "USEFUL_CORES", 1)
     monkeypatch.setattr(auto_device, "BULK", 400)
     files, _ = ModelFiles.read(model_folder(None))
     auto = replace(model, matcher=loading.network_matcher(files, "auto")).with_cache()

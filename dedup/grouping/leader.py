@@ -86,25 +86,25 @@ class _Block:
     def __init__(self, ordering: Ordering, start: int, leaders: Neighbourhood) -> None:
         self._ordering = ordering
         floor = ordering.model.retrieval_floor(ordering.threshold)
-        self.vectors, (rows, mates) = _gather(ordering, start, floor)
+        self.vectors, (rows, places) = _gather(ordering, start, floor)
         self.texts = start + np.arange(len(self.vectors))
         outer, older = leaders.nearest(self.vectors, CANDIDATES)
         close = (outer >= floor - ROUNDING) & (older >= 0)
-        # The index's cosines may be rounded, and a score needs the true one.
-        distinct, places = np.unique(older[close], return_inverse=True)
-        known = np.vstack(
-            [self.vectors, ordering.vectors(distinct)] if len(distinct) else [self.vectors]
-        )
-        rows = np.concatenate([np.nonzero(close)[0], rows])
-        places = np.concatenate([len(self.texts) + places, mates])
-        cosines = _of_pairs(np.vecdot, known, rows, places)
+        texts, vectors = self.texts, self.vectors
+        if close.any():  # the index's cosines may be rounded, and a score needs the true one
+            distinct, numbers = np.unique(older[close], return_inverse=True)
+            rows = np.concatenate([np.nonzero(close)[0], rows])
+            places = np.concatenate([len(texts) + numbers, places])
+            texts = np.concatenate([texts, distinct])
+            vectors = np.vstack([vectors, ordering.vectors(distinct)])
+        cosines = _of_pairs(np.vecdot, vectors, rows, places)
         worth = cosines >= floor
         if prefilter := ordering.prefilter:
-            worth &= _of_pairs(prefilter.keeps, known, rows, places)
+            worth &= _of_pairs(prefilter.keeps, vectors, rows, places)
         # The pairs worth a try: each text's together, nearest first.
         order = np.flatnonzero(worth)[np.argsort((4.0 * rows - cosines)[worth], kind="stable")]
         self._rows, self._cosines = rows[order], cosines[order]
-        self._others = np.concatenate([self.texts, distinct])[places[order]]
+        self._others = texts[places[order]]
         self._scores = np.full(len(order), np.nan)
 
     def settle(self, outcome: Outcome, constraints: Constraints) -> None:

@@ -24,7 +24,7 @@ NARROWEST_MARGIN = 0.02
 ENOUGH_FOR_MARGIN, WIDE_MARGIN = 500, 0.25  # fewer accepted pairs do not show the lowest
 # The prefilter's floor lies so many standard deviations under the mean of the pairs that score
 # just over the threshold. Unlike a quantile of all accepted pairs, that ignores how many are easy.
-PREFILTER_DEVIATIONS, BARELY_ACCEPTED, ENOUGH_FOR_PREFILTER = 2.2, 0.87, 30
+PREFILTER_DEVIATIONS, BARELY_ACCEPTED, ENOUGH_FOR_PREFILTER = 2.4, 0.87, 30
 PULL = 20  # pairs, for each unit of cosine between a threshold and the one that was expected
 IN_REVIEW_BAND = 0.97  # of the duplicates, at or above its start
 NARROWEST_BAND, WIDEST_BAND = 0.04, 0.25  # as cosines
