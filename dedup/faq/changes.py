@@ -10,6 +10,8 @@ from dedup.languages import heading, translate
 from dedup.results import Language
 
 _ALWAYS = ("change", "text", "from_entry", "from_row", "to_entry", "to_row")
+_LOST = ("old_answer", "old_cells", "notes_and_links")
+_LOSING = ("merged", "deleted", "answer replaced", "repeated row")
 
 
 class Change(NamedTuple):
@@ -35,34 +37,34 @@ def change_list(
 
 def _cells(change: Change, notes: Mapping[RowKey, list[str]], language: Language) -> dict[str, Any]:
     source, target = change.source, change.target
-    sheet, line = source.place if source else (None, None)
-    holding = (
-        (r for r in source.rows if change.text in map(str.strip, r.phrasings)) if source else ()
-    )
-    line = change.line or next((row.line.number for row in holding), line)
-    # What the file no longer says is kept here.
-    is_lost = change.kind in ("merged", "deleted", "answer replaced", "repeated row")
-    differs = source and (
-        not target or source is target or source.entry.answer != target.entry.answer
-    )
-    other_cells = source.content - target.content if source and target and is_lost else ()
-    return {
+    sheet, line = (source.place[0], change.line or _line(source, change)) if source else (None, 0)
+    cells = {
         "change": heading(change.kind, language),
         "text": change.text,
         "count": change.times,
         "from_entry": source and source.entry.name,
         "from_sheet": sheet,
-        "from_row": line,
+        "from_row": line or None,
         "to_entry": change.entry,
         "to_sheet": target and target.place[0],
         "to_row": target and target.place[1],
         "score": change.score,
         "differs_in": ", ".join(translate(reason, language) for reason in change.reasons) or None,
-        "old_answer": source.entry.answer
-        if source and is_lost and differs and change.kind != "repeated row"
-        else None,
-        "old_cells": "\n".join(f"{name}: {cell}" for name, cell in sorted(other_cells)) or None,
-        "notes_and_links": "\n".join(notes.get((sheet, line or 0), ())) or None
-        if is_lost
-        else None,
     }
+    lost = ["", "", ""]
+    if source and change.kind in _LOSING:
+        lost = [*_lost(change.kind, source, target), "\n".join(notes.get((sheet, line), ()))]
+    return cells | {name: text or None for name, text in zip(_LOST, lost, strict=True)}
+
+
+def _line(source: Block, change: Change) -> int:
+    holding = (row for row in source.rows if change.text in map(str.strip, row.phrasings))
+    return next(holding, source.rows[0]).line.number
+
+
+def _lost(kind: str, source: Block, target: Block | None) -> tuple[str, str]:
+    """The answer and the other cells that the file no longer has for this phrasing."""
+    is_kept = target and target.entry.answer == source.entry.answer and kind != "answer replaced"
+    cells = source.content - target.content if target else source.content
+    listing = "\n".join(f"{name}: {cell}" for name, cell in sorted(cells))
+    return "" if is_kept else source.entry.answer or "", listing

@@ -64,7 +64,8 @@ def merge(
     tables = tables_of(document, layout, remembered_options(db, file))
     rewriter = Rewriter(document, tables, output)
     check_place(changes_file := rewriter.beside("changes"), overwrite, inputs)
-    placers = [Placer(Contents(sheet)) for sheet in question_sheets(tables)]
+    sheets, (notes, pinned) = question_sheets(tables), rewriter.attachments()
+    placers = [Placer(Contents(sheet), pinned, rewriter.holds_lists) for sheet in sheets]
     blocks = [block for placer in placers for block in placer.blocks()]
     if not blocks:
         raise InputError(
@@ -74,14 +75,13 @@ def merge(
     asked = questions_in(log_sheets(read_document(add, add_layout), add_layout)).rows if add else []
 
     loaded, decisions = model_and_decisions(db, model, device)
-    notes, pinned = rewriter.attachments()
     plan, verdicts = Plan(blocks, decisions), decisions.verdicts
     unwanted = dismissed(decisions.stored, verdicts)
     unwanted |= {normalise(each.text) for each in plan.phrasings if each.entry is None}
     asked = _distinct([row for row in asked if row.normalised not in unwanted])
 
     def search(view: View) -> list[Change]:
-        apart = plan.merge_duplicates(find_clashes(view, threshold, progress), pinned)
+        apart = plan.merge_duplicates(find_clashes(view, threshold, progress))
         return apart + _add_log(plan, view, asked, threshold, progress)
 
     with closing(Store.in_memory("faq", plan.rows(), loaded, verdicts, progress)) as store:

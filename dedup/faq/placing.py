@@ -4,21 +4,24 @@ They may share a cell, have a column each, or have a row each. A table with no p
 a column.
 """
 
-import json
 import re
-from collections import Counter
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import count
 from typing import Any
 
 from dedup.cleaning.contents import Content, Contents
 from dedup.entries import Entry
 from dedup.files import column_names
-from dedup.files.cells import answer_text, parsed
-from dedup.files.columns import content_columns
+from dedup.files.cell_writer import CellWriter
+from dedup.files.headings import keep_headings, merged_runs
 from dedup.files.questions import TableRow
+from dedup.files.rewrite import RowKey
 from dedup.files.table import Cells, Edits, Line
 from dedup.text import is_blank
+
+Texts = dict[int, list[str]]  # a row's phrasings, by column
 
 
 @dataclass(eq=False)
@@ -30,262 +33,269 @@ class Block:
     content: Content
     rows: list[TableRow] = field(default_factory=list)
 
-    @property
+    @cached_property
     def phrasings(self) -> list[str]:
-        return [text.strip() for row in self.rows for text in row.phrasings]
+        """With its standard question, which a row that repeats it is not read as having."""
+        standard = self.rows[0].line.text(self.placer.standard)
+        name = [self.entry.name] if self.entry.name in standard else []
+        return list(dict.fromkeys(name + [t.strip() for row in self.rows for t in row.phrasings]))
 
     @property
     def place(self) -> tuple[str | None, int]:
         return self.placer.table.grid.sheet, self.rows[0].line.number
 
+    @property
+    def is_pinned(self) -> bool:
+        return any(row.line.number in self.placer.pinned for row in self.rows)
+
 
 class Placer:
     """Gathers the edits of one sheet."""
 
-    def __init__(self, contents: Contents) -> None:
+    def __init__(self, contents: Contents, pinned: Collection[RowKey], holds_lists: bool) -> None:
         self.contents, self.sheet, self.edits = contents, contents.sheet, Edits()
         self.table, self.columns = self.sheet.table, self.sheet.columns
-        self._standard = (
-            self.columns.entry if self.columns.entry in self.columns.questions else None
-        )
-        self._holders = [i for i in self.columns.questions if i != self._standard]
-        self._lists = {
-            column
-            for column in (*self._holders, self.columns.answer)
-            if any(isinstance(parsed(row.value(column)), list) for row in self.table.rows)
-        }
-        first = self._holders[0] if self._holders else None
-        if (
-            self.columns.entry is None
-            and first not in self._lists
-            and not self._separator_of(first)
-        ):
-            self._standard, self._holders = first, []
+        self.pinned = {line for sheet, line in pinned if sheet == self.table.grid.sheet}
+        self._cells = CellWriter(self.sheet, holds_lists)
+        entry, first = self.columns.entry, self.columns.questions[0]
+        is_plain = entry is None and not self._cells.holds_several(first)
+        is_plain &= all(row.entry is None for row in self.sheet.rows)
+        self.standard = first if is_plain or entry == first else None
+        self._holders = [column for column in self.columns.questions if column != self.standard]
+        self._shared_holder = self._find_shared_holder()
+        self._has_row_each = self._find_row_each()
+        self._answer = self.columns.answer
+
+    def _find_shared_holder(self) -> int | None:
+        """The column whose cells take any number of phrasings. None where they have one each."""
+        shown = [column for column in self._holders if self._cells.holds_several(column)]
+        split = [column for column in self._holders if self.sheet.separators[column]]
+        is_only = len(split) == 1 and not self.table.label(split[0])[-1].isdigit()
+        return shown[0] if shown else split[0] if is_only else None
+
+    def _find_row_each(self) -> bool:
+        """By what most entries do."""
+        if len(self._holders) != 1 or self.columns.entry is None:
+            return False
+        asking = [row for row in self.sheet.rows if self._texts(row.line, self._holders[0])]
+        further_rows = len(asking) - len({(row.entry, row.answer, row.scope) for row in asking})
+        full_cells = sum(len(self._texts(row.line, self._holders[0])) > 1 for row in asking)
+        return self._shared_holder is None or further_rows > full_cells
 
     def blocks(self) -> list[Block]:
         blocks: dict[tuple[Entry, Content], Block] = {}
         by_line: dict[int | None, Block] = {}
         for row in self.sheet.rows:
             content, block = self.contents.of(row, with_entry=False), by_line.get(row.continues)
-            if block is None or (row.phrasings and not content <= block.content):
-                name = row.entry or (
-                    row.phrasings[0].strip() if row.phrasings and row.answer else None
-                )
-                if name is None:
-                    continue
-                entry = Entry(name, row.answer, row.scope)
-                block = blocks.setdefault((entry, content), Block(self, entry, content))
-            block.rows.append(row)
-            by_line[row.line.number] = block
+            if not row.phrasings and (row.entry is None or block is None):
+                pass  # it goes on with an answer, or is a heading or a note
+            elif block is None or row.answer != block.entry.answer or not content <= block.content:
+                name = row.entry or (row.phrasings[0].strip() if row.answer else None)
+                entry = Entry(name or "", row.answer, row.scope)
+                key = entry, content
+                block = blocks.setdefault(key, Block(self, entry, content)) if name else None
+            if block:
+                block.rows.append(row)
+                by_line[row.line.number] = block
         return list(blocks.values())
-
-    @cached_property
-    def has_row_each(self) -> bool:
-        if len(self._holders) != 1 or self.columns.entry is None:
-            return False
-        (holder,) = self._holders
-        if holder in self._lists or self._written_separator(holder):
-            return False
-        asked = Counter((row.entry, row.answer) for row in self.sheet.rows if row.line.text(holder))
-        return not self.sheet.separators[holder] or max(asked.values(), default=0) > 1
 
     def remove(self, block: Block) -> None:
         self.edits.removed |= {row.line.number for row in block.rows}
 
-    def update(
-        self, block: Block, entry: Entry, leaving: set[str], arriving: list[str]
-    ) -> list[int]:
-        """Make the block that of `entry`. Returns the lines that went as they only repeated it."""
-        asking = [row.line for row in block.rows if row.phrasings or row.entry]
+    def update(self, block: Block, entry: Entry, texts: list[str]) -> list[int]:
+        """Give the block this entry's name and answer, and these phrasings.
+
+        Returns the lines that went as they only repeated it.
+        """
         if entry.answer != block.entry.answer:
             self._set_answer(block, entry.answer)
-        if entry.name != block.entry.name and self._standard is not None:
-            leaving, arriving = leaving | {entry.name}, [t for t in arriving if t != entry.name]
-            for line in asking:
-                if line.text(self._standard).strip() and self._standard not in line.merged:
-                    self._set(line, self._standard, entry.name)
-        if self.has_row_each:
-            self._fill_rows(asking, block.rows[-1].line, leaving, arriving)
-            return []
-        # Where an entry is one row, a second row of it only repeats the first.
-        repeats = [line for line in asking[1:] if line.number not in self.contents.parents]
-        own = [text for line in repeats for i in self._holders for text in self._texts(line, i)]
-        self.edits.removed |= {line.number for line in repeats}
-        for line in (line for line in asking if line.number not in self.edits.removed):
-            added = [t for t in own + arriving if t not in leaving] if line is asking[0] else []
-            for column, value in self._holder_cells(line, leaving, added).items():
-                self._set(line, column, value)
-        return [line.number for line in repeats]
-
-    def append(self, entry: Entry, phrasings: list[str]) -> None:
-        """A new entry, at the end."""
-        last, others = self.table.rows[-1].number, phrasings
-        cells = {self.columns.entry: entry.name, self.columns.scope: entry.scope}
-        cells[self.columns.answer] = self._answer_value(entry.answer)
-        if self._standard is not None:
-            cells[self._standard], others = entry.name, [t for t in phrasings if t != entry.name]
-        own = {column: value for column, value in cells.items() if column is not None and value}
-        if self.has_row_each:
-            rows = [own | {self._holders[0]: text} for text in others] or [own]
+        if entry.name != block.entry.name:
+            self._rename(block, entry.name)
+            texts = [text for text in texts if text != entry.name or self.standard is None]
+        rows = self._staying(block, texts)
+        lead = block.rows[0].line
+        present = {text for own in rows.values() for cell in own.values() for text in cell}
+        present |= {entry.name} if self.standard is not None else set()
+        missing = [text for text in texts if text not in present]
+        if self._has_row_each:
+            self._add_rows(block, entry, rows, missing)
         else:
-            rows = [own | self._holder_cells(Line(0, []), set(), others)]
-        self.edits.inserted.setdefault(last, []).extend(rows)
+            self._spread(rows[lead.number], self._after_gap(lead, rows) + missing, entry.name)
+        repeats = []
+        for line in (row.line for row in block.rows if row.phrasings or row.entry):
+            if line.number in rows:
+                self._write(line, rows[line.number], entry.name)
+            else:
+                self.edits.removed.add(line.number)
+                if all(set(self._texts(line, i)) <= set(texts) for i in self._holders):
+                    repeats.append(line.number)
+        return repeats
+
+    def _staying(self, block: Block, texts: list[str]) -> dict[int, Texts]:
+        """By line, each row that stays and the phrasings that it keeps."""
+        wanted, unseen, rows = set(texts), set(texts), dict[int, Texts]()
+        for line in (row.line for row in block.rows if row.phrasings or row.entry):
+            own = {i: [t for t in self._texts(line, i) if t in wanted] for i in self._written}
+            kept = {text for cell in own.values() for text in cell}
+            # Where an entry is one row, a second row with its standard question joins the first.
+            repeats = not self._has_row_each and self._is_written(line, self.standard)
+            if not rows or self._is_needed(line) or (kept & unseen and not repeats):
+                rows[line.number] = own
+                unseen -= kept
+        return rows
+
+    @property
+    def _written(self) -> list[int]:
+        return self._holders if self.standard is None else [self.standard, *self._holders]
+
+    def _is_needed(self, line: Line) -> bool:
+        return line.number in self.pinned or line.number in self.contents.parents
+
+    def _add_rows(
+        self, block: Block, entry: Entry, rows: dict[int, Texts], texts: list[str]
+    ) -> None:
+        """A first row that has lost its phrasing takes a new one, or else the last row's."""
+        (holder,), lead, last = self._holders, block.rows[0].line, block.rows[-1].line
+        first = rows[lead.number]
+        if not first[holder] and texts:
+            first[holder], texts = texts[:1], texts[1:]
+        elif not first[holder] and self.standard is None:
+            spare = [r.line.number for r in block.rows[1:] if not self._is_needed(r.line)]
+            if spare := [number for number in spare if number in rows]:
+                first[holder] = rows.pop(spare[-1])[holder]
+        shared = {i: lead.value(i) for i in self.contents.columns if lead.text(i)}
+        shared = {} if self._leaves_blanks else shared | self._entry_cells(entry)
+        self._insert(last, [shared | {holder: self._cells.phrasings(holder, [t])} for t in texts])
+
+    def _after_gap(self, line: Line, rows: dict[int, Texts]) -> list[str]:
+        """Takes out the phrasings to the right of an emptied cell, so that they close up."""
+        row = rows[line.number]
+        emptied = [i for i in self._holders if self._texts(line, i) and not row[i]]
+        if self._shared_holder is not None or not emptied:
+            return []
+        texts = [text for i in self._holders if i > emptied[0] for text in row[i]]
+        row |= {i: [] for i in self._holders if i > emptied[0]}
+        return texts
+
+    def _spread(self, row: Texts, texts: list[str], name: str) -> None:
+        """Into a row's free cells, in order, and then into new columns."""
+        if self.standard is None:  # the row's first cell must have a phrasing, and may name it
+            first, held = self._holders[0], [t for cell in row.values() for t in cell] + texts
+            lead = [name] if self.columns.entry is None and name in held else row[first] or held[:1]
+            if row[first][:1] != lead[:1]:
+                row |= {i: [text for text in cell if text not in lead] for i, cell in row.items()}
+                row[first], texts = lead + row[first], [text for text in texts if text not in lead]
+        for text in texts:
+            column = self._shared_holder
+            if column is None:
+                column = next((i for i in self._holders if not row.get(i)), None)
+            row.setdefault(self._add_holder() if column is None else column, []).append(text)
+
+    def _write(self, line: Line, row: Texts, name: str) -> None:
+        for column, texts in row.items():
+            if texts != self._texts(line, column):
+                texts = [name, *texts] if column == self.standard else texts
+                self._set(line, column, self._cells.phrasings(column, texts, line.value(column)))
+
+    def append(self, entry: Entry, texts: list[str]) -> None:
+        """A new entry, after the last."""
+        last = next(r for r in reversed(self.sheet.rows) if r.phrasings or r.continues).line
+        # Stated as blank, or a merged cell above would be stretched over the new entry.
+        own = dict.fromkeys(last.merged) | self._entry_cells(entry)
+        texts = [text for text in texts if text != entry.name or self.standard is None]
+        if self._has_row_each:
+            (holder,), rest = self._holders, {} if self._leaves_blanks else self._entry_cells(entry)
+            cells = [{holder: self._cells.phrasings(holder, [text])} for text in texts] or [{}]
+            self._insert(last, [own | cells[0], *(rest | each for each in cells[1:])])
+            return
+        row: Texts = {column: [] for column in self._holders}
+        self._spread(row, texts, entry.name)
+        values = {column: self._cells.phrasings(column, cell) for column, cell in row.items()}
+        self._insert(last, [own | {i: value for i, value in values.items() if value is not None}])
 
     def finish(self) -> Edits:
-        """A heading or a merged cell whose row goes is written into the next row that has it."""
-        edits, pending, kept = self.edits, Cells(), (self.table.header or Line(0, [])).number
-        merged = {column for line in self.table.rows for column in line.merged}
-        for line in self.table.rows:
-            for column in merged.union(self.contents.headings):
-                is_own = column not in line.merged and not is_blank(line.text(column))
-                if line.number in edits.removed and is_own:
-                    pending[column] = line.value(column)
-                elif is_own or line.number not in edits.removed:
-                    value = pending.pop(column, None)
-                    inherits = column in line.merged or column in self.contents.headings
-                    if value is not None and not is_own and inherits:
-                        edits.changed.setdefault(line.number, {}).setdefault(column, value)
-            if line.number not in edits.removed:
-                kept = line.number
-            elif rows := edits.inserted.pop(line.number, None):
-                edits.inserted.setdefault(kept, []).extend(rows)
-        return edits
-
-    def _set(self, line: Line, column: int, value: Any) -> None:
-        self.edits.changed.setdefault(line.number, {})[column] = value
-
-    def _texts(self, line: Line, column: int) -> list[str]:
-        own = self.sheet.phrasings_in(line, column) if column < self.table.width else []
-        return [] if column in line.merged else [text.strip() for text in own]
-
-    def _set_answer(self, block: Block, answer: str | None) -> None:
-        if (column := self.columns.answer) is None:
-            return
-        for row in block.rows:
-            if row is block.rows[0] or (row.phrasings and row.line.text(column).strip()):
-                self._set(row.line, column, self._answer_value(answer))
-            elif not row.phrasings:  # it went on with the old answer
-                self.edits.removed.add(row.line.number)
-
-    @cached_property
-    def _answers(self) -> dict[str, Any]:
-        values = (row.value(self.columns.answer) for row in self.table.rows)
-        return {answer_text(value).strip(): value for value in values}
-
-    def _answer_value(self, answer: str | None) -> Any:
-        """As the cell that it comes from has it."""
-        if answer is None or answer in self._answers:
-            return answer and self._answers[answer]
-        return (
-            self._as_list(self.columns.answer, [answer])
-            if self.columns.answer in self._lists
-            else answer
-        )
-
-    def _fill_rows(
-        self, lines: list[Line], last: Line, leaving: set[str], arriving: list[str]
-    ) -> None:
-        (holder,), waiting = self._holders, list(arriving)
-        staying = [line for line in lines if set(self._texts(line, holder)) - leaving]
-        for line in (line for line in lines if line not in staying):
-            is_needed = line is lines[0] or line.number in self.contents.parents
-            if is_needed and not waiting and self._standard is None and staying:
-                self.edits.removed.add((moved := staying.pop()).number)
-                waiting += self._texts(moved, holder)
-            if waiting or (is_needed and self._texts(line, holder)):
-                self._set(line, holder, waiting.pop(0) if waiting else None)
-            elif not is_needed and self._texts(line, holder):
-                self.edits.removed.add(line.number)
-        repeated = {} if self._leaves_blanks else self._shared_cells(lines[0])
-        if waiting:
-            rows = [repeated | {holder: text} for text in waiting]
-            self.edits.inserted.setdefault(last.number, []).extend(rows)
+        keep_headings(self.table, self.contents.headings, self.edits)
+        if self.edits.new_columns and not self.table.names:  # or the new column would mean nothing
+            names = {self.standard: "问题", self.columns.answer: "答案"}
+            own = [names.get(column, f"列{column + 1}") for column in range(self.table.width)]
+            self.edits.new_header = own + self.edits.new_columns
+        return self.edits
 
     @cached_property
     def _leaves_blanks(self) -> bool:
         """Whether an entry's further rows leave its name to the first."""
-        column = self.columns.entry
-        return any(column in r.merged or is_blank(r.text(column)) for r in self.table.rows)
+        named = (row.line for row in self.sheet.rows if row.entry)
+        return not all(self._is_written(line, self.columns.entry) for line in named)
 
-    @cached_property
-    def _shared_columns(self) -> set[int | None]:
-        return {*content_columns(self.table, self.columns), self.columns.entry} - {None}
+    def _entry_cells(self, entry: Entry) -> Cells:
+        cells = {self.columns.scope: entry.scope}
+        cells |= {self.columns.entry: entry.name, self.standard: entry.name}
+        if entry.answer is not None:
+            cells[self._answer_column()] = self._cells.answer(entry.answer)
+        return {i: value for i, value in cells.items() if i is not None and value is not None}
 
-    def _shared_cells(self, line: Line) -> Cells:
-        cells = {i: line.value(i) for i in self._shared_columns if i is not None and line.text(i)}
-        return cells | self.edits.changed.get(line.number, {})
+    def _rename(self, block: Block, name: str) -> None:
+        column = self.columns.entry if self.standard is None else self.standard
+        for row in block.rows:
+            if column is not None and self._is_written(row.line, column):
+                self._set(row.line, column, name)
 
-    def _holder_cells(self, line: Line, leaving: set[str], arriving: list[str]) -> Cells:
-        old = {column: self._texts(line, column) for column in self._holders}
-        new = {column: [t for t in texts if t not in leaving] for column, texts in old.items()}
-        has_column_each = len(old) > 1 and not any(map(self._holds_several, old))
-        for text in dict.fromkeys(arriving):
-            if all(text not in texts for texts in new.values()):
-                free = (i for i in self._holders if not (has_column_each and new.get(i)))
-                column = next(free, None)
-                new.setdefault(self._add_column() if column is None else column, []).append(text)
-        return {
-            i: self._value(line, i, texts) for i, texts in new.items() if texts != old.get(i, [])
-        }
+    def _set_answer(self, block: Block, answer: str | None) -> None:
+        column = self._answer_column()
+        for row in block.rows:
+            if not (row.phrasings or row.entry):  # it went on with the old answer
+                self.edits.removed |= {row.line.number} if row.line.text(column) else set()
+            elif row is block.rows[0] or self._is_written(row.line, column):
+                self._set(row.line, column, self._cells.answer(answer))
+        # Other entries that share a merged cell with this one keep their answer.
+        own = {row.line.number for row in block.rows}
+        for run in merged_runs(self.table, column):
+            for line in run if any(line.number in own for line in run) else ():
+                if line.number not in own:
+                    cells = self.edits.changed.setdefault(line.number, {})
+                    cells.setdefault(column, line.value(column))
 
-    def _add_column(self) -> int:
-        last = self.table.label(self._holders[-1] if self._holders else self.columns.questions[0])
-        stem = "similar" if last.isascii() else "相似问"
-        if self._holders:  # as 相似问3 follows 相似问2
-            is_numbered = column_names.is_a(column_names.SIMILAR, last)
-            stem = re.sub("[0-9]+$", "", last) if is_numbered else stem
-            stem += str(len(self._holders) + 1)
-        self._holders.append(self.table.width + len(self.edits.new_columns))
-        self.edits.new_columns.append(stem)
-        if self.table.grid.keys and len(self._holders) == 1:
-            self._lists.add(self._holders[-1])
-        return self._holders[-1]
+    def _answer_column(self) -> int:
+        if self._answer is None:
+            self._answer = self._add_column(iter([self._in_its_language("答案", "answer")]))
+        return self._answer
 
-    def _holds_several(self, column: int) -> bool:
-        return column in self._lists or self._written_separator(column) is not None
+    def _add_holder(self) -> int:
+        """The first takes any number of phrasings. Others are numbered: 相似问3 follows 相似问2."""
+        stem = self._in_its_language("相似问", "similar")
+        last = self.table.label(self._holders[-1]) if self._holders else ""
+        if column_names.is_a(column_names.SIMILAR, last):
+            stem = re.sub(r"\d*(\s*[(（].*)?$", "", last, count=1)
+        numbered = (f"{stem}{number}" for number in count(len(self._holders) + 1))
+        column = self._add_column(numbered if self._holders else iter([stem]))
+        self._shared_holder = None if self._holders else column
+        self._holders.append(column)
+        return column
 
-    @cached_property
-    def _written_separators(self) -> dict[int, str | None]:
-        found = {}
-        for column, pattern in self.sheet.separators.items():
-            cells = (cell.strip() for cell in self.table.cells(column))
-            used = Counter(m[0] for cell in cells if pattern and (m := pattern.search(cell)))
-            stated = column_names.stated_separator(self.table.label(column))
-            found[column] = max(used, key=used.__getitem__, default=stated)
-        return found
+    def _add_column(self, names: Iterator[str]) -> int:
+        name = next(names)
+        while name in (*self.table.names, *self.edits.new_columns):
+            name = next(names, f"{name}2")
+        self.edits.new_columns.append(name)
+        return self.table.width + len(self.edits.new_columns) - 1
 
-    def _written_separator(self, column: int) -> str | None:
-        return self._written_separators.get(column)
+    def _in_its_language(self, chinese: str, english: str) -> str:
+        is_english = self.table.names and self.table.label(self.columns.questions[0]).isascii()
+        return english if is_english else chinese
 
-    def _separator_of(self, column: int | None) -> str | None:
-        if column is None or not self.sheet.separators.get(column):
-            return None
-        given = [
-            part.replace("\\n", "\n").replace("newline", "\n") for part in self.table.layout.split
-        ]
-        return self._written_separator(column) or next(iter(given), None)
+    def _texts(self, line: Line, column: int) -> list[str]:
+        """Without the standard question itself."""
+        if column >= self.table.width or column in line.merged:
+            return []
+        texts = [text.strip() for text in self.sheet.phrasings_in(line, column)]
+        return texts[1:] if column == self.standard else texts
 
-    def _value(self, line: Line, column: int, texts: list[str]) -> Any:
-        if column in self._lists:
-            items = parsed(line.value(column))
-            return self._as_list(column, texts, items if isinstance(items, list) else [])
-        separator = self._separator_of(column) or (
-            "##" if self.table.grid.delimiter == "\t" else "\n"
-        )
-        return separator.join(text.replace(separator, " ") for text in texts) or None
+    def _is_written(self, line: Line, column: int | None) -> bool:
+        return column not in line.merged and not is_blank(line.text(column))
 
-    def _as_list(self, column: int | None, texts: list[str], old: list[Any] | None = None) -> Any:
-        """With items of the kind that the column has: strings, or objects around them."""
-        written = {answer_text(item).strip(): item for item in old or ()}
-        lists = (parsed(row.value(column)) for row in self.table.rows[:200])
-        model = next((own[0] for own in lists if isinstance(own, list) and own), "")
+    def _set(self, line: Line, column: int, value: Any) -> None:
+        self.edits.changed.setdefault(line.number, {})[column] = value
 
-        def item(text: str) -> Any:
-            if not isinstance(model, dict):
-                return text
-            return {
-                key: text if value == answer_text(model) else value for key, value in model.items()
-            }
-
-        items = [written.get(text) or item(text) for text in texts]
-        return items if self.table.grid.keys else json.dumps(items, ensure_ascii=False)
+    def _insert(self, after: Line, rows: list[Cells]) -> None:
+        if rows:
+            self.edits.inserted.setdefault(after.number, []).extend(rows)

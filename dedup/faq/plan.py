@@ -2,18 +2,18 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import product
 
 from dedup.amendments import Amendments, amendments_in
-from dedup.cleaning.contents import differing
+from dedup.cleaning.contents import Content, differing
 from dedup.cleaning.rows import NEEDED
 from dedup.config import MAX_LENGTH
 from dedup.entries import Entry, entry_of
 from dedup.faq.changes import Change
 from dedup.faq.conflicts import Clashes
 from dedup.faq.placing import Block, Placer
-from dedup.files.rewrite import RowKey
 from dedup.store import Decisions
 from dedup.text import normalise
 from dedup.verdicts import Key
@@ -21,7 +21,10 @@ from dedup_indexer.records import Record, Row
 
 log = logging.getLogger("dedup")
 
-ANSWER, VERDICT, INDIRECT = "(the answer)", "(a verdict)", "(a third entry)"
+ANSWER, VERDICT = "(the answer)", "(a verdict)"
+_NOTHING: Content = frozenset()
+
+Homes = dict[Entry | None, list[Block]]
 
 
 @dataclass
@@ -72,90 +75,90 @@ class Plan:
             if (entry := each.entry) and len(each.text) <= MAX_LENGTH
         ]
 
-    def merge_duplicates(self, clashes: Clashes, pinned: Collection[RowKey]) -> list[Change]:
-        """An entry joins an earlier one that it duplicates directly, if nothing of it is lost.
+    def merge_duplicates(self, clashes: Clashes) -> list[Change]:
+        """An entry joins an earlier one that it duplicates, if nothing of it is lost.
 
         Returns the pairs that are kept apart.
         """
         keys: dict[Entry | None, set[Key]] = defaultdict(set)
         for each in self.phrasings:
             keys[each.entry].add(self._verdicts.key_of(each.text))
-        apart, targets = [], set()
-        for (x, y), pairs in sorted(clashes.items(), key=lambda each: each[1][0].b.line):
-            if self._amendments.are_both_right(x, y):
+        order = {entry: place for place, entry in enumerate(keys)}
+        members = {entry: [entry] for entry in keys if entry}
+        apart = []
+        for (a, b), pairs in sorted(clashes.items(), key=lambda each: -each[1][0].score):
+            x, y = sorted((self._merged.get(a, a), self._merged.get(b, b)), key=order.__getitem__)
+            both = product(members[x], members[y])
+            if x == y or any(self._amendments.are_both_right(*pair) for pair in both):
                 continue
-            reasons = self._losses(x, y, pinned)
+            reasons = self._losses(x, y)
             if any(other in keys[x] for key in keys[y] for other in self._verdicts.kept_apart(key)):
                 reasons.append(VERDICT)
-            if reasons or x in self._merged or y in self._merged or y in targets:
-                apart.append((x, y, pairs[0], reasons or [INDIRECT]))
-            else:
-                self._merged[y] = x
-                keys[x] |= keys[y]
-                targets.add(x)
+            if reasons:
+                apart.append((a, b, pairs[0], reasons))
+                continue
+            self._merged |= dict.fromkeys(members[y], x)
+            members[x] += members[y]
+            keys[x] |= keys[y]
         return [
-            Change("kept apart", pair.b.text, self._first(y), self._first(x), x.name)._replace(
+            Change("kept apart", pair.b.text, self._first(b), self._first(a), a.name)._replace(
                 score=pair.score, reasons=reasons
             )
-            for x, y, pair, reasons in apart
-            if self.final(x) != self.final(y)
+            for a, b, pair, reasons in sorted(apart, key=lambda each: order[each[1]])
+            if self.final(a) != self.final(b)
         ]
 
     def _first(self, entry: Entry) -> Block | None:
         return next(iter(self._blocks[entry]), None)
 
-    def _losses(self, target: Entry, source: Entry, pinned: Collection[RowKey]) -> list[str]:
-        contents = [block.content for block in self._blocks[target]] or [frozenset()]
+    def _losses(self, target: Entry, source: Entry) -> list[str]:
+        """The names of what would be lost, or would change its meaning, if the two were one."""
+        ours, theirs = (
+            [b.content for b in self._blocks[e]] or [_NOTHING] for e in (target, source)
+        )
         lost = [ANSWER] if target.answer != source.answer or target.answer is None else []
-        for block in self._blocks[source]:
-            lost += [] if block.content in contents else differing(block.content, contents[0])
-            lost += [NEEDED] * any((block.place[0], r.line.number) in pinned for r in block.rows)
+        for content in theirs:
+            lost += [] if content in ours else differing(content, ours[0])
+        lost += [NEEDED] * any(block.is_pinned for block in self._blocks[source])
         return list(dict.fromkeys(lost))
 
     def place(self, placer_of_new: Placer) -> list[Change]:
         """Hands the edits to each sheet's placer, and returns what they change."""
         homes, changes = self._homes(), []
-        leaving: dict[Block | None, set[str]] = defaultdict(set)
-        arriving: dict[Block | Entry, list[str]] = defaultdict(list)
+        texts: dict[Block | Entry, list[str]] = defaultdict(list)
+        for each in self.phrasings:
+            if each.block and each.block in homes.get(self.final(each.entry), ()):
+                texts[each.block].append(each.text)
         for each, entry, home, is_new in self._movers(homes):
-            leaving[each.block].add(each.text)
             if entry and is_new:
-                arriving[home or entry].append(each.text)
+                texts[home or entry].append(each.text)
             if each.block or is_new:
                 name, kind = entry.name if entry else None, self._kind(each, entry, home)
                 changes.append(Change(kind, each.text, each.block, home, name, each.times))
         for block, successor in self._successors.items():
-            if (entry := self.final(successor)) is None or block not in homes[entry]:
+            if (entry := self.final(successor)) and block in homes[entry]:
+                changes += _update(block, entry, texts[block])
+            else:
                 block.placer.remove(block)
-                continue
-            if entry.answer != block.entry.answer:
-                changes.append(Change("answer replaced", entry.name, block, block, entry.name))
-            for line in block.placer.update(block, entry, leaving[block], arriving[block]):
-                changes.append(
-                    Change("repeated row", entry.name, block, block, entry.name, line=line)
-                )
-        for target, texts in arriving.items():
+        for target, own in texts.items():
             if isinstance(target, Entry):
-                placer_of_new.append(target, texts)
+                placer_of_new.append(target, own)
         return changes
 
-    def _movers(
-        self, homes: dict[Entry, list[Block]]
-    ) -> Iterator[tuple[Phrasing, Entry | None, Block | None, bool]]:
-        """Each phrasing that is not at home, its entry, its new block, and whether that lacks it."""
+    def _movers(self, homes: Homes) -> Iterator[tuple[Phrasing, Entry | None, Block | None, bool]]:
+        """Each phrasing that moves, its entry, its new block, and whether that lacks it."""
         movers, known = [], set[tuple[Block | Entry | None, str]]()
         for each in self.phrasings:
-            entry = self.final(each.entry)
-            if each.block in (own := homes.get(entry, []) if entry else []):
+            own = homes.get(entry := self.final(each.entry), [])
+            if each.block in own:
                 known.add((each.block, normalise(each.text)))
-            else:
-                alike = (
-                    block for block in own if each.block and block.content == each.block.content
-                )
-                movers.append((each, entry, next(alike, own[0] if own else None)))
+                continue
+            alike = [block for block in own if each.block and block.content == each.block.content]
+            movers.append((each, entry, next(iter(alike or own), None)))
         for each, entry, home in movers:
             key = home or entry, normalise(each.text)
-            yield each, entry, home, entry is not None and key not in known
+            is_new = entry is not None and key not in known
+            yield each, entry, home, is_new
             known.add(key)
 
     def _kind(self, phrasing: Phrasing, entry: Entry | None, home: Block | None) -> str:
@@ -165,18 +168,39 @@ class Plan:
             return "added" if home else "new entry"
         return "merged" if self.final(self._successors[phrasing.block]) == entry else "moved"
 
-    def _homes(self) -> dict[Entry, list[Block]]:
-        """The blocks that stay for each entry: those of the one that it is named after."""
-        joined: dict[Entry, dict[Entry, list[Block]]] = defaultdict(lambda: defaultdict(list))
+    def _homes(self) -> Homes:
+        """The blocks that stay for each entry: its own, and not those that were merged into it."""
+        own: Homes = defaultdict(list)
+        stand_ins: Homes = {}  # for an entry that was started on the page, and so has no rows
+        absorbed = self._absorbed()
         for block, successor in self._successors.items():
-            if entry := self.final(successor):
-                joined[entry][block.entry].append(block)
+            if (entry := self.final(successor)) is None:
+                continue
+            if entry == successor and block not in absorbed:
+                own[entry].append(block)
+            stand_ins.setdefault(entry, [block])
+        return stand_ins | own
 
-        def likeness(entry: Entry, blocks: list[Block]) -> tuple[bool, ...]:
-            old, has_name = blocks[0].entry, entry.name in blocks[0].phrasings
-            return old.name == entry.name, has_name, old.answer == entry.answer
+    def _absorbed(self) -> set[Block]:
+        """The blocks of each entry that the user merged into another."""
+        holders: dict[Entry | None, list[Block]] = defaultdict(list)
+        for block in self._successors:
+            holders[block.entry].append(block)
+        absorbed = set()
+        for _, moves in self._amendments.in_force.values():
+            whole = [(m.target, holders.pop(m.source, [])) for m in moves if m.text is None]
+            if moves and moves[0].text is None:  # only a merge begins by moving a whole entry
+                absorbed |= set(whole[0][1])
+            for target, blocks in whole:
+                holders[target] += blocks
+        return absorbed
 
-        return {e: max(own.values(), key=lambda b: likeness(e, b)) for e, own in joined.items()}
+
+def _update(block: Block, entry: Entry, texts: list[str]) -> list[Change]:
+    change = Change("answer replaced", entry.name, block, block, entry.name)
+    repeats = block.placer.update(block, entry, texts)
+    replaced = [change] if entry.answer != block.entry.answer else []
+    return replaced + [change._replace(kind="repeated row", line=line) for line in repeats]
 
 
 def _record(text: str, block: Block) -> Record:

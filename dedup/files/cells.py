@@ -14,10 +14,17 @@ _STRING = re.compile(r"""'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*\"""")
 # numpy writes its lists without commas.
 _LIST_OF_STRINGS = re.compile(rf"\[\s*(?:(?:{_STRING.pattern})[\s,]*)*\]")
 _OBJECTS = re.compile(r"""(\[\s*){0,2}\{\s*["'].*[}\]]""", re.DOTALL)
-_RICH_TEXT = re.compile(r"<(p|div|span)\b[^<>]*>.*</\1>", re.DOTALL)
+_RICH_TEXT = re.compile(
+    r"<(p|div|span|b|strong|font)\b[^<>]*>.*</\1>(\s|&nbsp;|<br ?/?>)*", re.DOTALL
+)
 
 _TEXT_KEYS = ("content", "text", "value", "question", "answer")
 _USERS = ("user", "human")
+
+
+def is_plain(value: Any) -> bool:
+    """Text that can be no list, object or markup."""
+    return isinstance(value, str) and not value.startswith(("[", "{", "<"))
 
 
 def parsed(value: Any) -> Any:
@@ -52,6 +59,8 @@ def texts_in(value: Any) -> list[str] | None:
 
 def answer_text(value: Any) -> str:
     """A list of replies is one answer. What has no text of its own is kept as JSON."""
+    if is_plain(value):
+        return str(value)
     texts = texts_in(parsed(value))
     return as_text(value) if texts is None else "\n".join(texts)
 

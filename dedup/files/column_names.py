@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import lru_cache
 
 from dedup.text import normalise
@@ -91,13 +91,17 @@ def asks(cells: Iterable[str]) -> bool:
     return any(map(ASKS.search, cells))
 
 
+def mostly_ask(cells: Collection[str]) -> bool:
+    return sum(ASKS.search(cell) is not None for cell in cells) > len(cells) / 2
+
+
 def matching(names: list[str], kind: Kind) -> list[int]:
     return [column for column, name in enumerate(names) if is_a(kind, name)]
 
 
 def is_number(cell: str) -> bool:
     """A number, date or time: nothing that could be a question or a column's name."""
-    return re.fullmatch(r"[\s.+-]*\d[\d\s.,:/+%TZ年月日时分秒-]*", cell) is not None
+    return re.fullmatch(r"[\s.+-]*\d[\d\s.,:/+%TZ年月日时分秒-]*([eE][+-]\d+)?", cell) is not None
 
 
 def in_one_series(a: str, b: str) -> bool:

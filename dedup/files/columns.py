@@ -15,7 +15,9 @@ from dedup.files.column_names import (
     STANDARD,
     SUBJECT,
     TEXT,
+    TITLE,
 )
+from dedup.files.objects import KEY_COLUMN
 from dedup.files.table import SAMPLE, Table
 
 _ALPACA_TURNS = ("history", "instruction", "input")
@@ -100,36 +102,51 @@ def _turn_columns(table: Table) -> list[int]:
 
 def _find_questions(table: Table, given: Columns) -> list[int]:
     taken = {*given.used, given.count, *given.ignored, *table.objects, *table.named(ANSWER)}
-
-    def free(columns: list[int]) -> list[int]:
-        return [column for column in columns if column not in taken]
-
-    main, similar = free(table.named(STANDARD, QUESTION)), free(table.named(SIMILAR))
+    main = [i for i in table.named(STANDARD, QUESTION) if i not in taken]
+    similar = [i for i in _similar_columns(table) if i not in taken]
     if len(main) == 1 or (similar and not main and given.entry is not None):
         return main + similar
     if not main:
         taken |= {*similar, *table.named(ANSWER_LIKE, NEGATIVE)}
-        texts, named = free(table.text_columns()), free(table.named(TEXT))
+        free = [column for column in range(table.width) if column not in taken]
         if similar:
-            titles = free(table.named(column_names.TITLE))
-            return titles + similar if len(titles) == 1 else similar
-        if given.entry in table.named(STANDARD, QUESTION) and len(texts) != 1:
-            return [given.entry]
-        # A name such as "content" says less than questions in the column beside it.
-        asking = [column for column in texts if _asks(table, column)]
-        if len(asking) == 1 and (len(texts) == 2 or asking[0] in named):
-            named = asking if len(named) != 1 or named == table.named(BODY) else named
-        if given.entry in table.text_columns() and not texts:
-            texts = [given.entry]
-        for candidates in (named, texts, free([0] * (table.width == 1))):
-            if len(candidates) == 1:
-                return candidates
-            if candidates:
-                break
+            return _standard_beside_similar(table, free) + similar
+        if len(likely := _likely_questions(table, free, given.entry)) == 1:
+            return likely
     remedy = "Name it with `Layout.columns`"
     if not table.names and table.grid.delimiter:
         remedy += ", or for one question a line, save the file as .txt without tabs"
     raise table.unclear(f"does not make plain which column holds the questions. {remedy}")
+
+
+def _similar_columns(table: Table) -> list[int]:
+    """With the unnamed ones after them: a template may name only the first of several."""
+    found = table.named(SIMILAR)
+    for column in table.text_columns() if found else ():
+        if column - 1 in found and not table.has_name(column):
+            found.append(column)
+    return sorted(found)
+
+
+def _standard_beside_similar(table: Table, free: list[int]) -> list[int]:
+    titles = [i for i in table.named(TITLE) if i in free]
+    asking = [i for i in table.text_columns() if i in free and _asks(table, i)]
+    return next((found for found in (titles, asking) if len(found) == 1), [])
+
+
+def _likely_questions(table: Table, free: list[int], entry: int | None) -> list[int]:
+    """Where no name says which column holds them."""
+    texts = [i for i in table.text_columns() if i in free]
+    named = [i for i in table.named(TEXT) if i in free]
+    if entry is not None and entry in table.named(STANDARD, QUESTION) and len(texts) != 1:
+        return [entry]
+    # A name such as "content" says less than questions in the column beside it.
+    asking = [column for column in texts if _asks(table, column)]
+    stands_out = len(asking) == 1 and (len(texts) == 2 or asking[0] in named)
+    if stands_out and (len(named) != 1 or named == table.named(BODY)):
+        return asking
+    as_entry = [i for i in table.text_columns() if i == entry]
+    return named or texts or as_entry or (free if table.width == 1 else [])
 
 
 def _find_entry(
@@ -162,8 +179,7 @@ def _find_answer(table: Table, columns: Columns) -> int | None:
 
 
 def _asks(table: Table, column: int) -> bool:
-    cells = set(table.cells(column, 10 * SAMPLE))
-    return sum(column_names.ASKS.search(cell) is not None for cell in cells) > len(cells) / 2
+    return column_names.mostly_ask(set(table.cells(column, 10 * SAMPLE)))
 
 
 def content_columns(table: Table, columns: Columns) -> list[int]:
@@ -186,7 +202,7 @@ def _is_bookkeeping(table: Table, column: int) -> bool:
     if column_names.is_a(SUBJECT, name):
         return False
     cells = table.cells(column)
-    if not table.names:  # where a number that recurs may be a label
+    if not table.names or name == KEY_COLUMN:  # where a number that recurs may be a label
         kinds = (column_names.in_one_series(cells[0], cell) for cell in cells)
         is_date = bool(cells) and len(cells[0]) >= 8 and column_names.is_number(cells[0])
         return all(kinds) and (is_date or len(set(cells)) == len(cells) > 2 or column == 0)

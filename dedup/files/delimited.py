@@ -5,6 +5,7 @@ The delimiter is the one that gives a header or even rows.
 
 import csv
 import io
+import logging
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -14,6 +15,8 @@ from dedup.errors import InputError
 from dedup.files import column_names
 from dedup.files.table import Grid, Line
 from dedup.text import is_blank
+
+log = logging.getLogger("dedup")
 
 LINE_BREAK = re.compile("\r\n|\r|\n")
 NO_DELIMITER = "\0"
@@ -31,16 +34,16 @@ _SIGNED_NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?")
 
 def numbered_lines(text: str) -> list[tuple[int, str]]:
     """Not `splitlines`, which also breaks at characters that editors do not count."""
-    lines = enumerate(LINE_BREAK.split(text), 1)
+    lines = enumerate(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), 1)
     return [(number, line) for number, line in lines if not is_blank(line)]
 
 
 def read_labelled_lines(text: str) -> Grid | None:
-    """Questions after 问： and answers after 答：, or None for other text. Titles may come first."""
+    """Questions after 问： and answers after 答：, or None for other text. A title may lead."""
     if not any(_ASKED.match(line) for _, line in numbered_lines(text[:5000])[:5]):
         return None
     rows: list[tuple[int, list[str], list[str]]] = []  # the first line, and those of both parts
-    last_lines = {}
+    last_lines, unlabelled = {}, []
     for number, line in numbered_lines(text):
         if label := _ASKED.match(line):
             question, *answer = _ANSWERED_IN_LINE.split(line[label.end() :], 1)
@@ -49,8 +52,11 @@ def read_labelled_lines(text: str) -> Grid | None:
             rows[-1][2].append(line[label.end() :])
         elif rows:
             (rows[-1][2] or rows[-1][1]).append(line)
+            unlabelled.append(line)
         last_lines[len(rows)] = number
-    if sum(bool(answer) for *_, answer in rows) < len(rows) / 2:
+    # In a list of questions, a few may happen to begin with such a word.
+    is_list = len(unlabelled) > len(rows) and column_names.mostly_ask(unlabelled)
+    if is_list or sum(bool(answer) for *_, answer in rows) < len(rows) / 2:
         return None
     lines = [
         Line(first, ["\n".join(part).strip() for part in parts], extra_lines=last_lines[n] - first)
@@ -66,10 +72,15 @@ def is_table(text: str) -> bool:
         return True
     rows = _sample(text, "\t")
     parted = sum(sum(not is_blank(cell) for cell in row) > 1 for row in rows)
-    asked = sum(len(row) == 2 and column_names.asks(row[:1]) for row in rows)
-    # Lines that only continue an answer make the rows uneven.
-    is_faq = asked > max(1, sum(column_names.asks(row[:1]) for row in rows) * 0.8)
-    return is_faq or (len(rows) > 1 and parted > len(rows) / 2 and _is_table(rows, ()))
+    return _is_faq(rows) or (len(rows) > 1 and parted > len(rows) / 2 and _is_table(rows, ()))
+
+
+def _is_faq(rows: list[list[str]]) -> bool:
+    """A question and its answer in each row, but for lines that only continue an answer."""
+    asking = [row for row in rows if column_names.asks(row)]
+    pairs = [row for row in asking if len(row) == 2 and column_names.asks(row[:1])]
+    has_answers = not column_names.mostly_ask([answer for _, answer in pairs])
+    return has_answers and len(pairs) > max(1, len(asking) * 0.7)
 
 
 def read_delimited(text: str, file: str, wanted: Sequence[str], tabs: bool) -> Grid:
@@ -81,10 +92,34 @@ def read_delimited(text: str, file: str, wanted: Sequence[str], tabs: bool) -> G
         delimiter = _find_delimiter(text, wanted, "\t" if tabs else "\t;,|")
     if delimiter is None and tabs:
         delimiter = "\t" if "\t" in text else _find_delimiter(text, wanted, ";,|")
-    if delimiter is None and "\t" in text and is_table(text):
-        delimiter = "\t"
     lines = _split(text, delimiter or NO_DELIMITER, file, tabs or delimiter == "\t")
-    return Grid(lines, delimiter=delimiter or "")
+    return Grid(_with_loose_lines_joined(lines, file), delimiter=delimiter or "")
+
+
+def _with_loose_lines_joined(lines: list[Line], file: str) -> list[Line]:
+    """RAGFlow writes an answer's further lines as they are, without a delimiter or quotes."""
+    if {len(line.values) for line in lines} != {1, 2}:
+        return lines
+    pairs = [line for line in lines if len(line.values) == 2]
+    has_header = column_names.matching(pairs[0].values, column_names.ANSWER) == [1]
+    if not (has_header or _is_faq([line.values for line in lines[:_SAMPLE_ROWS]])):
+        return lines
+    first, joined, loose = pairs[0].number + has_header, list[Line](), []
+    for line in lines:
+        follows_answer = joined and joined[-1].number >= first and len(joined[-1].values) == 2
+        if follows_answer and len(line.values) == 1 and not column_names.asks(line.values):
+            number, (question, answer), *_ = joined[-1]
+            values = [question, f"{answer}\n{line.values[0]}"]
+            joined[-1] = Line(number, values, extra_lines=line.number + line.extra_lines - number)
+            loose.append(line.number)
+        else:
+            joined.append(line)
+    if loose:
+        log.warning(
+            f"{file}: lines with one cell were read as part of the answer above them "
+            f"({len(loose):,} in all, the first in line {loose[0]})."
+        )
+    return joined
 
 
 def _find_delimiter(text: str, wanted: Sequence[str], candidates: str) -> str | None:
@@ -103,7 +138,7 @@ def _find_delimiter(text: str, wanted: Sequence[str], candidates: str) -> str | 
                 return delimiter
     if any(names_in([line]) for _, line in numbered_lines(text[:1000])[:3]):
         return None
-    return next((d for d, rows in samples.items() if _is_table(rows, wanted)), None)
+    return next((d for d, r in samples.items() if _is_table(r, wanted) or _is_faq(r)), None)
 
 
 def _is_table(rows: list[list[str]], wanted: Sequence[str]) -> bool:
@@ -127,7 +162,7 @@ def _sample(text: str, delimiter: str) -> list[list[str]]:
 def _split(text: str, delimiter: str, file: str, quotes_are_rare: bool) -> list[Line]:
     """Quotes count only when all of them are in order. A stray one would swallow rows."""
     plain = [Line(number, line.split(delimiter)) for number, line in numbered_lines(text)]
-    plain = [line for line in plain if not line.is_empty()]
+    plain = [line for line in plain if not is_blank("".join(line.values))]
     if '"' not in text:
         return plain
     uniform = len({len(line.values) for line in plain}) == 1

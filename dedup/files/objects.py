@@ -4,9 +4,13 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
+from functools import reduce
+from operator import getitem
 from typing import Any, NamedTuple
 
 from dedup.errors import InputError
+from dedup.files import column_names
+from dedup.files.column_names import ANSWER, QUESTION, SIMILAR, STANDARD
 from dedup.files.delimited import numbered_lines
 from dedup.files.limits import MAX_DEPTH, check_shape
 from dedup.files.table import ABSENT, Grid, Line
@@ -49,6 +53,7 @@ def read_json(text: str, file: str) -> tuple[Grid, bool]:
         raise _too_deep(file) from None
     if is_too_deep([document]):
         raise _too_deep(file)
+    _refuse_columns(document, file)
     if (path := _path_to_rows(document)) is None:
         return grid_of([(1, document)], file), False
     for key in path:
@@ -65,19 +70,40 @@ def _path_to_rows(document: Any) -> list[str] | None:
     inner = [value for value in document.values() if isinstance(value, dict)]
     if len(inner) == len(document) > 1 and all(row.keys() & inner[0].keys() for row in inner):
         return []
-    paths = [
-        [key, *path]
+    if _is_row(document):
+        return None
+    found = [
+        (_rank(key, reduce(getitem, path, value)), [key, *path])
         for key, value in document.items()
         if (path := _path_to_rows(value)) is not None
-        and (isinstance(value, dict) or _are_rows(value))
     ]
-    return paths[0] if len(paths) == 1 else None
+    best = [path for rank, path in found if rank == max(found)[0] > 0]
+    return best[0] if len(best) == 1 else None
 
 
-def _are_rows(items: list[Any]) -> bool:
-    """Not the turns of one conversation, or the replies of one entry."""
-    first = items[0] if items else None
-    return isinstance(first, dict) and first.keys().isdisjoint(("role", "from", "rtype"))
+def _is_row(fields: dict[str, Any]) -> bool:
+    """A wrapper has neither an answer nor phrasings beside its list."""
+    named = (column_names.matching(list(fields), kind) for kind in (ANSWER, SIMILAR))
+    return len(fields) > 1 and any(named) and any(isinstance(v, str) for v in fields.values())
+
+
+def _refuse_columns(fields: Any, file: str) -> None:
+    """As one row, a list of questions beside a list of answers would be a single entry."""
+    values = fields.values() if isinstance(fields, dict) else ()
+    lengths = {len(value) if isinstance(value, list) else 0 for value in values}
+    if len(values) > 1 and len(lengths) == 1 and min(lengths) > 1:
+        raise InputError(f"{file} holds a list for each column. Give a list of rows.")
+
+
+def _rank(key: str, rows: Any) -> int:
+    """How likely it is that this list, of those in a wrapper, holds the questions."""
+    first = next(iter(rows.values() if isinstance(rows, dict) else rows), None)
+    if not isinstance(first, dict):
+        is_named = column_names.is_a(QUESTION, key) or key in ("data", "texts", "sentences")
+        return int(isinstance(first, str) and is_named)
+    if not first.keys().isdisjoint(("role", "from")):  # the turns of one conversation
+        return 0
+    return 2 + any(column_names.matching(list(first), kind) for kind in (STANDARD, QUESTION))
 
 
 def grid_of(numbered: Iterable[tuple[int, Any]], file: str) -> Grid:

@@ -66,6 +66,15 @@ def _array(values: Sequence[Any]) -> Any:
     )
 
 
+def _with_values(table: Any, column: int, changes: list[dict[int, Any]]) -> Any:
+    field, old = table.field(column), table[column].to_pylist()
+    values = [cells.get(column, value) for cells, value in zip(changes, old, strict=True)]
+    # pandas types a column that is all empty as numbers or nulls, which cannot hold text.
+    is_untyped = not any(map(as_text, old)) and any(map(as_text, values))
+    array = _array(values) if is_untyped else pyarrow.array(values, field.type)
+    return table.set_column(column, field.with_type(array.type), array)
+
+
 def edit_parquet(data: bytes, table: Table, edits: Edits, path: Path) -> None:
     parquet = pyarrow.parquet.ParquetFile(io.BytesIO(data))
     old = parquet.read()
@@ -79,9 +88,7 @@ def edit_parquet(data: bytes, table: Table, edits: Edits, path: Path) -> None:
     new = old.take(pyarrow.array(rows, pyarrow.int64()))
     try:
         for column in {column for cells in changes for column in cells if column < old.num_columns}:
-            field, values = new.field(column), new[column].to_pylist()
-            values = [cells.get(column, v) for cells, v in zip(changes, values, strict=True)]
-            new = new.set_column(column, field, pyarrow.array(values, field.type))
+            new = _with_values(new, column, changes)
         for column, name in enumerate(edits.new_columns, table.width):
             new = new.append_column(name, _array([cells.get(column) for cells in changes]))
         codec = parquet.metadata.row_group(0).column(0).compression.replace("UNCOMPRESSED", "NONE")

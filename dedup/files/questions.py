@@ -23,8 +23,9 @@ log = logging.getLogger("dedup")
 MOST_ASKED = 1_000_000_000
 MOST_WARNINGS = 20
 
+LINE_BREAKS = ("\\n", "\n", "\r\n", "\\r\\n", "newline")  # as a user may name them
 _LINE_BREAK = r"[\r\n]+"
-_USUAL_SEPARATORS = re.compile(rf"##|&&&|\|\||{_LINE_BREAK}")
+USUAL_SEPARATORS = re.compile(rf"##|&&&|\|\||{_LINE_BREAK}")
 
 
 class TableRow(NamedTuple):
@@ -59,26 +60,36 @@ class QuestionSheet:
             stated = column_names.stated_separator(table.label(column))
             found[column] = _separator(table.layout.split or ([stated] if stated else []))
             if not table.layout.split and column in table.named(column_names.SIMILAR):
-                found[column] = _USUAL_SEPARATORS
+                found[column] = USUAL_SEPARATORS
         return found
 
     def phrasings_in(self, line: Line, column: int) -> list[str]:
-        value, separator = cells.parsed(line.value(column)), self.separators[column]
-        # A question that is a piece of JSON is text, since no field of it was named.
+        value, separator = line.value(column), self.separators[column]
+        if not cells.is_plain(value):
+            if (texts := self._listed(line, column)) is not None:
+                # Each item of a list is whole, unless the user says how to split it.
+                return _parts(texts, separator if self.table.layout.split else None)
+            value = cells.without_markup(line.text(column))
+        if separator:
+            return _parts([value], separator)
+        return [] if is_blank(value) else [value]
+
+    def _listed(self, line: Line, column: int) -> list[str] | None:
+        """A question that is a piece of JSON is text, since no field of it was named."""
+        value = cells.parsed(line.value(column))
         texts = cells.texts_in(value) if isinstance(value, list) else None
         if texts is None and isinstance(line.value(column), dict | list):
             raise self.table.unclear(
                 f"has an object, not text, in line {line.number}. Name its field with "
                 "`Layout.columns`"
             )
-        texts = list(map(cells.without_markup, [line.text(column)] if texts is None else texts))
-        if separator:
-            texts = [part.strip() for text in texts for part in separator.split(text)]
-        return [text for text in texts if not is_blank(text)]
+        return texts and list(map(cells.without_markup, texts))
 
     def row_for_store(self, row: TableRow, text: str, normalised: str) -> Row:
-        place = row.line.number, self.table.grid.sheet
-        return Row(text, normalised, *place, row.entry, row.answer, row.id, row.scope, row.times)
+        line, sheet = row.line.number, self.table.grid.sheet
+        return Row(
+            text, normalised, line, sheet, row.entry, row.answer, row.id, row.scope, row.times
+        )
 
 
 def read_texts(file: File, layout: Layout = AUTOMATIC) -> list[str]:
@@ -95,12 +106,10 @@ def questions_in(sheets: Sequence[QuestionSheet], *, skip_long: bool = True) -> 
     found = Questions([], [], [])
     for sheet in sheets:
         for row in sheet.rows:
-            place = sheet.table.place(row.line.number)
-            check_unicode(f"{row.entry}{row.answer}{row.id}", place)
-            also = [t for i in sheet.columns.matched if (t := cells.answer_text(row.line.value(i)))]
-            for text in (
-                ["\n".join([own, *also]) for own in row.phrasings] if also else row.phrasings
-            ):
+            for text in _with_matched(sheet, row) if sheet.columns.matched else row.phrasings:
+                place = sheet.table.place(row.line.number)
+                if row.entry or row.answer or row.id:
+                    check_unicode(f"{row.entry}{row.answer}{row.id}", place)
                 try:
                     found.rows.append(sheet.row_for_store(row, text, accept(text, place)))
                 except TooLongError as error:
@@ -111,6 +120,11 @@ def questions_in(sheets: Sequence[QuestionSheet], *, skip_long: bool = True) -> 
                     if len(found.places) <= MOST_WARNINGS:
                         log.warning(f"Skipped: {error}")
     return found
+
+
+def _with_matched(sheet: QuestionSheet, row: TableRow) -> list[str]:
+    also = [cells.answer_text(row.line.value(column)) for column in sheet.columns.matched]
+    return ["\n".join([own, *filter(None, also)]) for own in row.phrasings]
 
 
 def question_sheets(tables: list[Table]) -> list[QuestionSheet]:
@@ -127,57 +141,96 @@ def question_sheets(tables: list[Table]) -> list[QuestionSheet]:
 def read_sheet(table: Table) -> QuestionSheet:
     columns = choose_columns(table)
     sheet = QuestionSheet(table, columns, [])
-    rows = [_read_turns(sheet, line) for line in table.rows] if columns.are_turns else _read(sheet)
+    if columns.are_turns:
+        rows = [_read_turns(sheet, line) for line in table.rows]
+    else:
+        rows = _EntryReader(sheet).read()
     if (columns.id, columns.scope, columns.count) != (None, None, None):
         rows = _with_own_fields(sheet, rows)
     return replace(sheet, rows=rows)
 
 
-def _read(sheet: QuestionSheet) -> list[TableRow]:
-    table, columns = sheet.table, sheet.columns
-    first_column, *other_columns = columns.questions
-    is_standard = columns.entry in columns.questions
-    is_split = columns.entry is None and sheet.separators[first_column] is not None
-    is_split &= bool(table.layout.split) or first_column not in table.named(column_names.SIMILAR)
-    headings = columns.entry is not None and (is_standard or _names_each_once(table, columns.entry))
+class _EntryReader:
+    """Reads rows in order, since a blank cell may mean "as above"."""
 
-    rows: list[TableRow] = []
-    firsts: dict[str, TableRow] = {}  # of each entry
-    asked_last = 0  # the place of the last row that has a question
-    for line in table.rows:
-        lead = sheet.phrasings_in(line, first_column)
-        if len(line.values) == 1 == table.width and not is_split and lead == line.values:
-            rows.append(TableRow(line, lead))  # the usual line of text, which needs nothing below
-            continue
-        others = [sheet.phrasings_in(line, column) for column in other_columns]
-        if rows and _continues_answer(sheet, line, lead, others):
-            above = rows[asked_last]
-            if columns.answer not in line.merged and (more := _rest_of_answer(sheet, line)):
-                rows[asked_last] = above._replace(answer=f"{above.answer or ''}\n{more}".strip())
-            rows.append(TableRow(line, [], continues=above.line.number))
-            continue
-        entry, answer = _cell(line, columns.entry), _cell(line, columns.answer)
-        parent: TableRow | None = None
-        has_list = isinstance(cells.parsed(line.value(first_column)), list)
-        if is_standard or is_split or (columns.entry is None and has_list):
-            entry = lead[0].strip() if lead else None
-        if entry is None and headings and rows and (entry := rows[asked_last].entry) is not None:
-            parent = firsts[entry]
-        first = None if entry is None else firsts.get(entry)
-        if first and answer is None and first.answer is not None:
-            answer, parent = first.answer, first
-        if is_standard and first and answer == first.answer and any(others):
-            same_scope = first.line.text(columns.scope) == line.text(columns.scope)
-            # The standard question is one phrasing, however often it is repeated.
-            lead = lead[1:] if same_scope else lead
-        by_column = zip(columns.questions, [lead, *others], strict=True)
-        phrasings = [text for i, texts in by_column if i not in line.merged for text in texts]
-        continues = parent.line.number if parent else None
-        asked_last = len(rows)
-        rows.append(TableRow(line, [*dict.fromkeys(phrasings)], entry, answer, continues=continues))
+    def __init__(self, sheet: QuestionSheet) -> None:
+        self.sheet, self.table, self.columns = sheet, sheet.table, sheet.columns
+        self.rows: list[TableRow] = []
+        self._firsts: dict[str, int] = {}  # the place of each entry's first row
+        self._above: int | None = None  # and of the last row that has a question or an entry
+        entry, self._lead = self.columns.entry, self.columns.questions[0]
+        self._is_standard = entry in self.columns.questions
+        self._has_headings = entry is not None and (
+            self._is_standard or _names_each_once(self.table, entry)
+        )
+        is_similar = self._lead in self.table.named(column_names.SIMILAR)
+        self._is_split = bool(self.table.layout.split) or (
+            sheet.separators[self._lead] is not None and not is_similar
+        )
+
+    def read(self) -> list[TableRow]:
+        # Most rows are one plain question, and the time to read a large file is theirs.
+        is_simple = self.columns.entry is None and self.sheet.separators == {self._lead: None}
+        for line in self.table.rows:
+            text = line.value(self._lead)
+            if is_simple and cells.is_plain(text) and not (line.merged or is_blank(text)):
+                self._above = len(self.rows)
+                self.rows.append(TableRow(line, [text], None, _cell(line, self.columns.answer)))
+            else:
+                self._add(line, [self.sheet.phrasings_in(line, i) for i in self.columns.questions])
+        return self.rows
+
+    def _add(self, line: Line, texts: list[list[str]]) -> None:
+        if self._above is not None and not any(texts[1:]) and self._continues_above(line):
+            self._extend_answer(self._above, line)
+            self.rows.append(TableRow(line, [], continues=self.rows[self._above].line.number))
+            return
+        entry, answer = self._own_entry(line, texts[0]), _cell(line, self.columns.answer)
+        is_under_heading = entry is None and self._has_headings and any(texts)
+        if is_under_heading and self._above is not None:
+            entry = self.rows[self._above].entry
+        first = self.rows[self._firsts[entry]] if entry in self._firsts else None
+        takes_answer = first is not None and answer is None and first.answer is not None
+        if first and takes_answer:
+            answer = first.answer
         if entry is not None and not (first and answer == first.answer):
-            firsts[entry] = rows[-1]
-    return rows
+            self._firsts[entry] = len(self.rows)
+        elif first and self._is_standard and any(texts[1:]) and self._in_scope(line, first):
+            texts[0] = texts[0][1:]  # a standard question counts once, however often it stands
+        own = zip(self.columns.questions, texts, strict=True)
+        phrasings = dict.fromkeys(t for column, ts in own if column not in line.merged for t in ts)
+        continues = first.line.number if first and (takes_answer or is_under_heading) else None
+        if phrasings or entry:
+            self._above = len(self.rows)
+        self.rows.append(TableRow(line, list(phrasings), entry, answer, continues=continues))
+
+    def _own_entry(self, line: Line, lead: list[str]) -> str | None:
+        """Without a column for it, the first of a cell's phrasings names their entry."""
+        if self.columns.entry is not None and not self._is_standard:
+            return _cell(line, self.columns.entry)
+        is_named = self._is_standard or self._is_split or len(lead) > 1
+        if lead and (is_named or isinstance(cells.parsed(line.value(self._lead)), list)):
+            return lead[0].strip()
+        return None
+
+    def _in_scope(self, line: Line, of: TableRow) -> bool:
+        return line.text(self.columns.scope) == of.line.text(self.columns.scope)
+
+    def _continues_above(self, line: Line) -> bool:
+        """It has no question, and nothing of its own before that cell."""
+        own = (line.text(i) for i in range(self._lead + 1) if i not in line.merged)
+        return self.table.grid.keys is None and all(map(is_blank, own))
+
+    def _extend_answer(self, above: int, line: Line) -> None:
+        """Of the row above, and of those before it that share its entry and answer."""
+        last, column = self.rows[above], self.columns.answer
+        if column in line.merged or (more := _cell(line, column)) is None:
+            return
+        for place in range(above, -1, -1) if last.entry else [above]:
+            if (row := self.rows[place]).phrasings or row.entry:
+                if (row.entry, row.answer) != (last.entry, last.answer):
+                    break
+                self.rows[place] = row._replace(answer=f"{last.answer or ''}\n{more}".strip())
 
 
 def _names_each_once(table: Table, column: int) -> bool:
@@ -185,32 +238,6 @@ def _names_each_once(table: Table, column: int) -> bool:
     written = (row.text(column) for row in table.rows if column not in row.merged)
     given = [name for name in written if not is_blank(name)]
     return len(given) == len(set(given))
-
-
-def _continues_answer(
-    sheet: QuestionSheet, line: Line, lead: list[str], others: list[list[str]]
-) -> bool:
-    """A row with no question, and nothing of its own before that cell, belongs to the one above."""
-    table, questions = sheet.table, sheet.columns.questions
-    if table.grid.keys is not None or any(others):
-        return False
-    if _is_loose_line(sheet, line):
-        return True
-    own = (i for i in range(questions[0] + 1) if i not in line.merged)
-    return all(is_blank(line.text(column)) for column in own)
-
-
-def _is_loose_line(sheet: QuestionSheet, line: Line) -> bool:
-    """RAGFlow writes an answer's further lines as they are, without a delimiter or quotes."""
-    is_pair = sheet.table.grid.delimiter and sheet.table.width == 2 and sheet.columns.answer == 1
-    return bool(is_pair) and len(line.values) == 1 and not column_names.asks(line.values)
-
-
-def _rest_of_answer(sheet: QuestionSheet, line: Line) -> str | None:
-    if not _is_loose_line(sheet, line):
-        return _cell(line, sheet.columns.answer)
-    log.info(f"{sheet.table.place(line.number)} has one cell: read as part of the answer above.")
-    return _cell(line, 0)
 
 
 def _read_turns(sheet: QuestionSheet, line: Line) -> TableRow:
@@ -251,9 +278,13 @@ def _times(cell: str | None, place: str) -> int | None:
 
 
 def _separator(parts: Sequence[str]) -> re.Pattern[str] | None:
-    breaks = ("\\n", "\n", "\r\n", "\\r\\n", "newline")
-    patterns = [_LINE_BREAK if part in breaks else re.escape(part) for part in parts]
+    patterns = [_LINE_BREAK if part in LINE_BREAKS else re.escape(part) for part in parts]
     return re.compile("|".join(patterns)) if parts else None
+
+
+def _parts(texts: list[str], separator: re.Pattern[str] | None) -> list[str]:
+    parts = [p.strip() for text in texts for p in separator.split(text)] if separator else texts
+    return [part for part in parts if not is_blank(part)]
 
 
 def _cell(line: Line, column: int | None) -> str | None:

@@ -59,7 +59,9 @@ def shifted(formula: str, own_sheet: str, maps: Mapping[str, RowMap]) -> str:
 
     def follow(sheet: str, area: str) -> str:
         rows = maps.get(sheet or own_sheet)
-        return area if rows is None else rows.area(area, grows=height(area) > 1) or BROKEN
+        # A range such as B$2:B9 runs to its formula's own row, and not to the table's end.
+        grows = height(area) > 1 and len({"$" in row for _, row in _parts(area)}) == 1
+        return area if rows is None else rows.area(area, grows) or BROKEN
 
     return _replace(formula, follow)
 

@@ -12,7 +12,7 @@ from typing import Any
 from dedup.errors import InputError
 from dedup.files import splice
 from dedup.files.formats import Document
-from dedup.files.table import Edits, Grid, Line, Sheet, Table
+from dedup.files.table import NEW_LINE, Edits, Grid, Line, Sheet, Table
 from dedup.files.write import ENDINGS, table_writer
 
 RowKey = tuple[str | None, int]  # a sheet and a line
@@ -59,6 +59,12 @@ class Rewriter:
             return same and is_xlsx(document.data)
         return self.ending in (given, own)
 
+    @property
+    def holds_lists(self) -> bool:
+        if self.in_place:
+            return self.document.format in ("json", "jsonl", "parquet")
+        return self.ending in (".json", ".jsonl", ".parquet")
+
     def attachments(self) -> tuple[Mapping[Any, list[str]], set[Any]]:
         """By `RowKey`: each row's notes and links, and the rows that the rest cannot do without."""
         if not (self.in_place and self.document.format == "workbook"):
@@ -96,9 +102,7 @@ class Rewriter:
         from dedup.files import xlsx
 
         with xlsx.opened(self.document.data, self.document.name) as book:
-            book.save(
-                {table.grid.sheet or "": _unnested(table, own) for table, own in edited}, path
-            )
+            book.save([(table, _unnested(table, own)) for table, own in edited], path)
 
     def _converted(self, edited: Sequence[tuple[Table, Edits]]) -> list[Sheet]:
         sheets = {table.grid.sheet: _values(table, own) for table, own in edited}
@@ -120,7 +124,7 @@ def _unnested(table: Table, edits: Edits) -> Edits:
     lines = {line.number: line for line in table.grid.lines}
     changed = {n: splice.top_level(lines[n], cells, table) for n, cells in edits.changed.items()}
     inserted = {
-        number: [splice.top_level(Line(0, []), cells, table) for cells in rows]
+        number: [splice.top_level(NEW_LINE, cells, table) for cells in rows]
         for number, rows in edits.inserted.items()
     }
     return replace(edits, changed=changed, inserted=inserted)
@@ -142,8 +146,10 @@ def _values(table: Table, edits: Edits) -> Sheet:
         if line.number not in edits.removed:
             rows.append(splice.as_row(line, edits.changed.get(line.number, {}), table, edits))
         added = edits.inserted.get(line.number, ())
-        rows += [splice.as_row(Line(0, []), cells, table, edits) for cells in added]
-    names = stored_names(table) + (edits.new_columns if table.names else [])
+        rows += [splice.as_row(NEW_LINE, cells, table, edits) for cells in added]
+    if table.grid.sheet is not None:  # a blank cell of a workbook holds no text, not empty text
+        rows = [[None if value == "" else value for value in row] for row in rows]
+    names = stored_names(table) + edits.new_columns if table.names else edits.new_header
     return Sheet(table.grid.sheet, names, rows, [line.values for line in table.titles])
 
 

@@ -35,6 +35,9 @@ class Line(NamedTuple):
         return all(map(is_blank, map(as_text, self.values)))
 
 
+NEW_LINE = Line(0, [])  # what a row was before it was inserted
+
+
 @dataclass(frozen=True)
 class Grid:
     """One sheet, or a whole file that has no sheets. It has no empty rows."""
@@ -72,6 +75,7 @@ class Edits:
     changed: dict[int, Cells] = field(default_factory=dict)
     inserted: dict[int, list[Cells]] = field(default_factory=dict)  # after the given line
     new_columns: list[str] = field(default_factory=list)  # numbered on from the table's width
+    new_header: list[str] = field(default_factory=list)  # for a table that had none
 
 
 def as_text(value: Any) -> str:
@@ -103,7 +107,7 @@ class Table:
     # The fields of nested objects are further columns: each one's column and keys.
     nested: dict[int, tuple[int, tuple[str, ...]]] = field(default_factory=dict)
 
-    @property
+    @cached_property
     def title(self) -> str:
         return self.file if self.grid.sheet is None else f"{self.file}, sheet {self.grid.sheet}"
 
@@ -117,12 +121,15 @@ class Table:
 
     @cached_property
     def width(self) -> int:
-        return max(len(self.names), max((len(row.values) for row in self.rows), default=0))
+        return max(len(self.names), max([len(row.values) for row in self.rows], default=0))
 
     @cached_property
     def objects(self) -> set[int]:
         """The columns whose fields are columns of their own."""
         return {column for column, _ in self.nested.values()}
+
+    def has_name(self, column: int) -> bool:
+        return column < len(self.names) and not is_blank(self.names[column])
 
     def label(self, column: int) -> str:
         return "".join(self.names[column : column + 1]).strip() or str(column + 1)

@@ -66,15 +66,21 @@ def rebase_rules(sheet: Element, rows: RowMap) -> None:
 
 def edit_rows(sheet: Element, edits: Edits, rows: RowMap) -> None:
     for old, row in numbered_rows(sheet):
-        if old in rows.removed:
-            row.clear()  # or lxml would move all its cells to a document of their own
-            row.getparent().remove(row)
-            continue
         _set_cells(row, edits.changed.get(old, {}))
         if (new := rows.row(old)) != old:
             _renumber(row, new)
-        for offset, cells in reversed(list(enumerate(edits.inserted.get(old, ()), 1))):
+        added = enumerate(edits.inserted.get(old, ()), 0 if old in rows.removed else 1)
+        for offset, cells in reversed(list(added)):
             row.addnext(_row_like(row, offset, cells))
+        if old in rows.removed:
+            row.clear()  # or lxml would move all its cells to a document of their own
+            row.getparent().remove(row)
+    if edits.new_header:
+        data = sheet.find("{*}sheetData")
+        data.insert(
+            0, header := data.makeelement(data.tag.removesuffix("sheetData") + "row", r="1")
+        )
+        _set_cells(header, dict(enumerate(edits.new_header)))
 
 
 def _renumber(row: Element, number: int) -> None:
@@ -139,16 +145,14 @@ def _address(row: int | str, column: int) -> str:
 def move_ranges(root: Element, edits: Edits, rows: RowMap) -> list[Element]:
     """Whatever is attached to cells follows them. Returns the elements that went with theirs."""
     dropped = []
-    for element in root.xpath("//*[@ref or @sqref or local-name() = 'sqref']"):
-        kind = name_of(element.getparent() if name_of(element) == "sqref" else element)
+    for element in root.xpath("//@ref/.. | //@sqref/..") + root.findall(".//{*}sqref"):
         attribute = next((name for name in ("ref", "sqref") if element.get(name)), None)
+        owner = element if attribute else element.getparent()
+        if name_of(owner) == "selection":  # the cursor, which has to agree with `activeCell`
+            continue
         old = (element.get(attribute) if attribute else element.text or "").split()
-        grows = kind in _GROWING or (kind == "mergeCell" and _is_continued(old[0], edits))
-        new = " ".join(filter(None, (rows.area(area, grows) for area in old)))
-        if name_of(root) == "table" and kind != "sortState" and height(new or "1") == 1:
-            new = _with_a_row(new or old[0])
-        if not new or (kind == "mergeCell" and len(set(new.split(":"))) == 1):
-            dropped.append(element if attribute else element.getparent())
+        if not (new := _moved(owner, old, edits, rows)):
+            dropped.append(owner)
         elif attribute:
             element.set(attribute, new)
         else:
@@ -160,11 +164,43 @@ def move_ranges(root: Element, edits: Edits, rows: RowMap) -> list[Element]:
     return dropped
 
 
-def _is_continued(merged: str, edits: Edits) -> bool:
-    """Whether the rows that are inserted under a merged cell leave its column to it."""
-    row, column = position(merged)
-    added = edits.inserted.get(row + height(merged) - 1, [])
-    return height(merged) > 1 and not any(column in cells for cells in added)
+def _moved(owner: Element, areas: list[str], edits: Edits, rows: RowMap) -> str | None:
+    kind = name_of(owner)
+    if kind == "mergeCell":
+        return _moved_merge(areas[0], edits, rows)
+    new = " ".join(filter(None, (rows.area(area, kind in _GROWING) for area in areas)))
+    is_of_table = name_of(owner.getroottree().getroot()) == "table" and kind in _GROWING
+    return _with_a_row(new or areas[0]) if is_of_table and height(new or "1") == 1 else new
+
+
+def _moved_merge(area: str, edits: Edits, rows: RowMap) -> str | None:
+    """None where one cell is left, or where its rows now have values of their own."""
+    top, column = position(area)
+    staying = [row for row in range(top, top + height(area)) if row not in rows.removed]
+    if any(column in edits.changed.get(row, ()) for row in staying[1:]):
+        return None
+    added = edits.inserted.get(top + height(area) - 1, [])
+    # It takes in the rows that are inserted under it, if they leave its column to it.
+    grows = height(area) > 1 and not any(column in cells for cells in added)
+    new = rows.area(area, grows) if staying else None
+    return new if new and len(set(new.split(":"))) > 1 else None
+
+
+def widen_ranges(root: Element, width: int, names: list[str]) -> None:
+    """A filter or a table takes in the columns added beside it, so that sorting moves them too."""
+    for element in root.iter("{*}dimension", "{*}autoFilter", "{*}table"):
+        first, _, last = element.get("ref", "A1").partition(":")
+        row, column = position(last or first)
+        if column == width - 1:
+            element.set("ref", f"{first}:{_address(row, column + len(names))}")
+            for listing in element.iterfind("{*}tableColumns"):
+                _add_table_columns(listing, names)
+
+
+def _add_table_columns(listing: Element, names: list[str]) -> None:
+    for id, name in enumerate(names, 1 + max(int(column.get("id")) for column in listing)):
+        etree.SubElement(listing, listing[0].tag, id=str(id), name=name)
+    listing.set("count", str(len(listing)))
 
 
 def _with_a_row(header: str) -> str:

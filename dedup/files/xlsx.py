@@ -9,7 +9,7 @@ import posixpath
 import re
 import zipfile
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from urllib.parse import unquote
@@ -18,8 +18,8 @@ from lxml import etree
 
 from dedup.errors import InputError
 from dedup.files import worksheet
-from dedup.files.references import BROKEN, RowMap, position, shifted, single_rows
-from dedup.files.table import Edits
+from dedup.files.references import BROKEN, RowMap, height, position, shifted, single_rows
+from dedup.files.table import Edits, Table
 from dedup.files.worksheet import Element
 
 log = logging.getLogger("dedup")
@@ -53,6 +53,7 @@ class Workbook:
             for sheet in self._tree(self._main).iter("{*}sheet")
             if (id := _relation_id(sheet)) in parts
         }
+        self._names = {name.casefold(): name for name in self.sheets}
 
     def notes_and_links(self) -> dict[Place, list[str]]:
         found = defaultdict(list)
@@ -68,25 +69,32 @@ class Workbook:
         return found
 
     def pinned_rows(self) -> set[Place]:
-        """Those that hold a picture, or that a formula in another row needs."""
-        names, pinned = {name.casefold(): name for name in self.sheets}, set()
+        """Those that hold a picture, or that a name or a formula in another row needs."""
+        pinned = set()
+        for name in self._tree(self._main).iter("{*}definedName"):
+            pinned |= self._needed_by(name, "")
         for sheet, part in self.sheets.items():
             for _, drawing in self._related(part, "drawing"):
                 for picture in self._tree(drawing).iterfind("*/{*}pic/../{*}from/{*}row"):
                     pinned.add((sheet, int(picture.text) + 1))
             for row, formula in self._cell_formulas(part):
-                needed = single_rows(formula.text or "", sheet.casefold())
-                pinned |= {(names.get(name, ""), n) for name, n in needed} - {(sheet, row)}
+                pinned |= self._needed_by(formula, sheet) - {(sheet, row)}
+                if height(formula.get("ref", "A1")) > 1:  # an array's formula is in its first row
+                    pinned.add((sheet, row))
         return pinned
 
-    def save(self, edits: Mapping[str, Edits], path: Path) -> None:
-        maps = {
-            sheet.casefold(): RowMap(own.removed, {r: len(new) for r, new in own.inserted.items()})
-            for sheet, own in edits.items()
-            if own != Edits()
-        }
+    def _needed_by(self, formula: Element, sheet: str) -> set[Place]:
+        needed = single_rows(formula.text or "", sheet.casefold())
+        return {(self._names.get(name, ""), row) for name, row in needed}
+
+    def save(self, edited: Sequence[tuple[Table, Edits]], path: Path) -> None:
+        by_sheet = {table.grid.sheet or "": (table, own) for table, own in edited if own != Edits()}
+        maps = {sheet.casefold(): _row_map(own) for sheet, (_, own) in by_sheet.items()}
         for sheet, part in self.sheets.items() if maps else ():
-            self._edit_sheet(sheet, part, edits.get(sheet, Edits()), maps)
+            gone = by_sheet[sheet][1].removed if sheet in by_sheet else set()
+            self._follow_references(sheet, part, gone, maps)
+            if sheet in by_sheet:
+                self._edit_sheet(part, *by_sheet[sheet], maps)
         unwanted = self._edit_the_rest(maps) if maps else []
         with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as copy:
             for name in (name for name in self._archive.namelist() if name not in unwanted):
@@ -96,30 +104,39 @@ class Workbook:
                     content = self._archive.read(name)
                 copy.writestr(name, content)
 
-    def _edit_sheet(self, sheet: str, part: str, edits: Edits, maps: dict[str, RowMap]) -> None:
-        rows = maps.get(own := sheet.casefold())
-        if rows is None and not self._has_formulas(part):
+    def _follow_references(
+        self, sheet: str, part: str, gone: set[int], maps: dict[str, RowMap]
+    ) -> None:
+        if not self._has_formulas(part):
             return
-        root = self._tree(part)
-        if rows:
-            worksheet.rebase_rules(root, rows)
-        needed = {f: row for row, f in self._cell_formulas(part) if row not in edits.removed}
-        _shift_formulas(root, own, maps)
-        if broken := sum(BROKEN in (formula.text or "") for formula in needed):
+        if rows := maps.get(sheet.casefold()):
+            worksheet.rebase_rules(self._tree(part), rows)
+        staying = [formula for row, formula in self._cell_formulas(part) if row not in gone]
+        whole = [formula for formula in staying if BROKEN not in (formula.text or "")]
+        _shift_formulas(self._tree(part), sheet.casefold(), maps)
+        if broken := sum(BROKEN in (formula.text or "") for formula in whole):
             log.warning(f"Sheet {sheet}: {broken:,} formulas refer to rows that are gone.")
-        if rows is None:
-            return
-        gone = {_relation_id(each) for each in worksheet.move_ranges(root, edits, rows)} - {""}
+
+    def _edit_sheet(self, part: str, table: Table, edits: Edits, maps: dict[str, RowMap]) -> None:
+        root, own = self._tree(part), (table.grid.sheet or "").casefold()
+        dropped = worksheet.move_ranges(root, edits, rows := maps[own])
         worksheet.edit_rows(root, edits, rows)
-        gone -= {_relation_id(link) for link in root.iter("{*}hyperlink")}
-        for link in list(self._tree(_relations_of(part))) if gone else ():
-            if link.get("Id") in gone:
-                link.getparent().remove(link)
-        for _, other in self._related(part, *_ON_CELLS):
-            worksheet.move_ranges(self._tree(other), edits, rows)
-            _shift_formulas(self._tree(other), own, maps)
+        self._drop_links(part, {_relation_id(element) for element in dropped} - {""})
+        attached = [self._tree(other) for _, other in self._related(part, *_ON_CELLS)]
+        for tree in attached:
+            worksheet.move_ranges(tree, edits, rows)
+            _shift_formulas(tree, own, maps)
+        for tree in [root, *attached] if edits.new_columns else ():
+            worksheet.widen_ranges(tree, table.width - len(table.nested), edits.new_columns)
         for _, drawing in self._related(part, *_DRAWINGS):
             worksheet.move_drawings(self._tree(drawing), rows)
+
+    def _drop_links(self, part: str, ids: set[str]) -> None:
+        """Unless another cell shares the link."""
+        ids -= {_relation_id(link) for link in self._tree(part).iter("{*}hyperlink")}
+        for link in list(self._tree(_relations_of(part))) if ids else ():
+            if link.get("Id") in ids:
+                link.getparent().remove(link)
 
     def _edit_the_rest(self, maps: dict[str, RowMap]) -> list[str]:
         """Names, charts and pivot tables follow. Returns the parts to leave out."""
@@ -179,6 +196,11 @@ def opened(data: bytes, file: str) -> Iterator[Workbook]:
         raise InputError(
             f"{file} has a damaged part ({error}). Open it in a spreadsheet, and save it again."
         ) from error
+
+
+def _row_map(edits: Edits) -> RowMap:
+    inserted = {row: len(new) for row, new in edits.inserted.items()}
+    return RowMap(edits.removed, inserted | {0: int(bool(edits.new_header))})
 
 
 def _shift_formulas(root: Element, own_sheet: str, maps: Mapping[str, RowMap]) -> None:
