@@ -36,11 +36,14 @@ class History:
     def __init__(self, store: Store) -> None:
         self._store = store
 
-    def steps(self, *, offset: int = 0, limit: int = PAGE) -> Page[Step]:
-        """The latest first."""
-        return self._store.read(
-            lambda view: page_of(_steps(view)[::-1], offset, limit, None, view.decisions.version)
-        )
+    def steps(self, *, action: str | None = None, offset: int = 0, limit: int = PAGE) -> Page[Step]:
+        """The latest first, of one action or of all."""
+
+        def read(view: View) -> Page[Step]:
+            steps = [step for step in _steps(view)[::-1] if action in (None, step.action)]
+            return page_of(steps, offset, limit, None, view.decisions.version)
+
+        return self._store.read(read)
 
     def judge(
         self,

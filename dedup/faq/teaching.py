@@ -38,7 +38,7 @@ class Teaching:
     after: Figures | None = None
     held_out: int = 0
     asked: int = 0  # the size of the log's sample
-    in_use: bool = False  # a model that does worse is not taken
+    model: str | None = None  # its name in the history; one that does worse is not taken
 
 
 class Teacher:
@@ -84,7 +84,7 @@ class Teacher:
         except DedupError as error:
             outcome = replace(outcome, error=str(error))
         finally:
-            if not outcome.in_use:
+            if not outcome.model:
                 shutil.rmtree(folder, ignore_errors=True)
             self.state = outcome
 
@@ -103,15 +103,14 @@ class Teacher:
             )
         )
         measures = ((f.reranker.hit_at_1 or f.reranker.auc or 0) for f in (done.before, done.after))
-        if in_use := next(measures) <= next(measures):
+        if is_taken := next(measures) <= next(measures):
             with store.write() as writer:
                 store.move_to(writer, folder)
                 writer.add_step(
                     "teach", [StoredDecision("teach", folder.name, details=old.location)]
                 )
-        return Teaching(
-            True, None, None, before, after, done.after.queries or 0, len(asked), in_use
-        )
+        model = folder.name if is_taken else None
+        return Teaching(True, None, None, before, after, done.after.queries or 0, len(asked), model)
 
     def _recognised(self, model: Model, faq: list[Row], asked: list[Row]) -> int | None:
         if not asked:

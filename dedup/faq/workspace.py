@@ -37,6 +37,7 @@ class SheetColumns:
     sheet: str | None
     columns: list[Column]
     rows: int
+    has_header: bool
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,7 @@ class Understood:
     entries: int = 0
     skipped: list[str] | None = None  # the places of rows that are too long
     problem: str | None = None
+    split: str | None = None  # what parts two phrasings in a cell, where the user has said
 
 
 class Workspace:
@@ -161,9 +163,9 @@ def _understood(sheets: list[QuestionSheet]) -> Understood:
     rows = [row for sheet in sheets for row in sheet.rows if row.phrasings]
     entries = {(r.entry or r.phrasings[0], r.answer, r.scope) for r in rows if r.entry or r.answer}
     described = [_columns(sheet.table, _roles(sheet)) for sheet in sheets]
-    return Understood(
-        sheets[0].table.file, described, sum(len(r.phrasings) for r in rows), len(entries)
-    )
+    first, questions = sheets[0].table, sum(len(row.phrasings) for row in rows)
+    split = next(iter(first.layout.split), None)
+    return Understood(first.file, described, questions, len(entries), split=split)
 
 
 def _roles(sheet: QuestionSheet) -> dict[int | None, str]:
@@ -184,4 +186,4 @@ def _columns(table: Table, roles: dict[int | None, str]) -> SheetColumns:
         for i, label in enumerate(labels[:100])
         if i not in table.objects
     ]
-    return SheetColumns(table.grid.sheet, columns, len(table.rows))
+    return SheetColumns(table.grid.sheet, columns, len(table.rows), bool(table.names))

@@ -3,6 +3,7 @@
 import math
 import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -14,7 +15,7 @@ from dedup import Asked, Bin, Conflict, Group, Page, RecordPair, Saved, Step, Te
 from dedup_cli.console import for_commands
 from dedup_cli.server import decisions, schemas
 from dedup_cli.server.security import language_of
-from dedup_cli.server.threads import ThreadPool
+from dedup_cli.server.threads import ThreadPool, as_response
 
 Words = list[tuple[str, bool]]
 
@@ -67,7 +68,7 @@ def history_routes(review: dedup.Review) -> APIRouter:
     reading, writing = ThreadPool(2), ThreadPool(1)
 
     @routes.get("/history", response_model=Page[Step])
-    async def history(page: Annotated[schemas.Paging, Query()]) -> Response:
+    async def history(page: Annotated[schemas.StepListing, Query()]) -> Response:
         """Every decision, the latest first."""
         return await reading.answer(review.history.steps, **page.model_dump())
 
@@ -101,9 +102,7 @@ def file_routes(review: dedup.Review) -> APIRouter:
         def put() -> Response:
             found = dedup.as_json(workspace.put(role, file, given.layout()))
             if problem := found.get("problem"):
-                found["problem"] = for_commands(
-                    dedup.translate(problem, language_of(request.headers))
-                )
+                found["problem"] = _worded(problem, request)
             return JSONResponse(found)
 
         return await working.answer(put)
@@ -127,9 +126,10 @@ def file_routes(review: dedup.Review) -> APIRouter:
         return await working.answer(write)
 
     @routes.get("/teaching", response_model=Teaching)
-    async def teaching() -> Response:
+    async def teaching(request: Request) -> Response:
         """While `progress` is set, ask again."""
-        return await reading.answer(lambda: review.teacher.state)
+        state = review.teacher.state
+        return as_response(replace(state, error=state.error and _worded(state.error, request)))
 
     @routes.post("/teaching", response_model=Teaching)
     async def teach() -> Response:
@@ -137,6 +137,10 @@ def file_routes(review: dedup.Review) -> APIRouter:
         return await reading.answer(review.teacher.start)
 
     return routes
+
+
+def _worded(message: str, request: Request) -> str:
+    return for_commands(dedup.translate(message, language_of(request.headers)))
 
 
 def _report(review: dedup.Review, asked: schemas.Report) -> Response:

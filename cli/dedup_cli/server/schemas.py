@@ -99,6 +99,10 @@ class Paging(Strict):
     limit: int = Field(config.PAGE, ge=0, le=BATCH)
 
 
+class StepListing(Paging):
+    action: Text | None = None
+
+
 class Filter(AtThreshold):
     contains: Text = ""
 

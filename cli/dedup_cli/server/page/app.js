@@ -1,47 +1,49 @@
 // The header, and the choice of view.
 
-import { download, get } from "./api.js";
+import { get } from "./api.js";
 import { conflicts } from "./conflicts.js";
 import { button, fill, h } from "./dom.js";
+import { download } from "./download.js";
+import { files } from "./files.js";
 import { groups } from "./groups.js";
-import { complain } from "./parts.js";
+import { history } from "./history.js";
+import { log } from "./log.js";
+import { clearNotice, loader } from "./notices.js";
+import { link } from "./parts.js";
 import { review } from "./review.js";
+import { afterSaving, forgetState, showing } from "./saving.js";
 import { search } from "./search.js";
-import { address, settings } from "./settings.js";
+import { remember, settings } from "./settings.js";
+import { teach } from "./teach.js";
 import { language, t } from "./words.js";
 
-const VIEWS = new Map(Object.entries({ search, groups, review, conflicts }));
-const [header, main] = document.querySelectorAll("header, main");
+const STEPS = { files, conflicts, log, teach, download };
+const TOOLS = { search, groups, review, history };
+const VIEWS = new Map(Object.entries({ ...STEPS, ...TOOLS }));
+const [steps, tools, main] = document.querySelectorAll("header nav, main");
 let open = new AbortController();
 
 function show() {
   open.abort();
   open = new AbortController();
-  const current = VIEWS.has(settings().view) ? settings().view : "search";
-  const tab = (view) => {
-    // The address is made late, since the slider may have moved meanwhile.
-    const onclick = (event) => (event.currentTarget.href = address({ view }));
-    return h("a", { href: address({ view }), onclick, "aria-current": view === current && "page" }, t(view));
-  };
-  const size = h("span.count");
-  get("status").then(({ records }) => fill(size, t("records", records)), () => {});
-  fill(
-    header,
-    h("h1", {}, h("img", { src: "page/icon.svg", alt: "" }), "dedup"),
-    h("nav", {}, [...VIEWS.keys()].map(tab)),
-    size,
-    button(t("download"), saveReport),
-    button(t("otherLanguage"), switchLanguage),
-  );
+  clearNotice();
+  forgetState();
+  afterSaving(() => {});
+  showing("");
+  const current = settings().view;
+  const tab = (view, number) => link([number && h("i", { "aria-hidden": "true" }, number), t(view)], { view }, { "aria-current": view === current && "page" });
+  fill(steps, Object.keys(STEPS).map((view, i) => tab(view, i + 1)));
+  fill(tools, Object.keys(TOOLS).map((view) => tab(view)));
+  if (!VIEWS.has(current)) return fill(main), loader(open.signal, begin)();
+  document.title = `${t(current)} · dedup`;
   fill(main, VIEWS.get(current)(open.signal));
 }
 
-async function saveReport({ currentTarget: control }) {
-  const { view, kind, threshold } = settings();
-  const ofConflicts = view === "conflicts" || (view === "review" && kind === "conflicts");
-  fill(control, t("preparing")).disabled = true;
-  await download({ kind: ofConflicts ? "conflicts" : "groups", threshold }).catch(complain);
-  fill(control, t("download")).disabled = false;
+// An index that the commands have filled needs no file.
+async function begin(signal) {
+  const [{ records }, { faq }] = await Promise.all([get("status", null, signal), get("files", null, signal)]);
+  remember({ view: records && !faq ? "search" : "files" });
+  show();
 }
 
 function switchLanguage() {
@@ -52,17 +54,24 @@ function switchLanguage() {
 function askForToken() {
   if (main.querySelector("form")) return;
   open.abort();
+  const wrong = sessionStorage.token && h("p.warning", { role: "alert" }, t("wrongToken"));
+  delete sessionStorage.token;
   const box = h("input", { type: "password", required: true, pattern: "[!-~]+", autocomplete: "off" });
   const onsubmit = (event) => {
     event.preventDefault();
     sessionStorage.token = box.value;
     show();
   };
-  fill(main, h("form.empty", { onsubmit }, h("label", {}, t("token"), box), h("button", {}, t("signIn"))));
+  fill(main, h("form.empty", { onsubmit }, wrong, h("label", {}, t("token"), box), h("button.primary", {}, t("signIn"))));
   box.focus();
 }
 
 document.documentElement.lang = language === "zh" ? "zh-CN" : "en";
+document.querySelector("header").append(button(t("otherLanguage"), switchLanguage));
 addEventListener("hashchange", show);
 addEventListener("locked", askForToken);
+// A file that misses its card would otherwise replace the page.
+for (const name of ["dragover", "drop"]) {
+  addEventListener(name, (event) => event.dataTransfer.types.includes("Files") && event.preventDefault());
+}
 show();

@@ -31,6 +31,7 @@ export function textBox(label, value, onText) {
   const box = h("input", {
     type: "search",
     value,
+    maxlength: 2000,
     placeholder: label,
     "aria-label": label,
     oninput: typed,

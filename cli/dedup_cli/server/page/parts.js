@@ -1,17 +1,25 @@
 // What several views show.
 
-import { batches, post } from "./api.js";
+import { download, get, post } from "./api.js";
 import { button, fill, h } from "./dom.js";
+import { complain } from "./notices.js";
+import { address } from "./settings.js";
 import { t } from "./words.js";
+
+const MARKED_AT_ONCE = 200;
+const MARKED_CHARACTERS = 400_000; // well under the server's limit on a body
 
 // Cut, not rounded: 0.8499 must not read as 0.85.
 const shown = (score) => score.toFixed(4).slice(0, -1);
 
-export const score = (value, duplicate) => h(duplicate ? "span.score.high" : "span.score", {}, shown(value));
+export const score = (value, duplicate) =>
+  h(duplicate ? "span.score.high" : "span.score", { title: t("scoreHint") }, shown(value));
 
-export function place(record) {
-  const where = [record.source, record.sheet, record.line].filter(Boolean).join(":");
-  return h("span.place", { title: where }, where);
+// A long file name is cut, and the line's number never is.
+export function place({ source, sheet, line }) {
+  if (source === "<added>") return h("span.place", {}, t("addedHere"));
+  const where = [source, sheet].filter(Boolean).join(" · ");
+  return h("span.place", { title: where }, h("span", {}, sheet ?? source), t("line", String(line)));
 }
 
 export function entry(record) {
@@ -19,21 +27,25 @@ export function entry(record) {
   return (name || record.answer) && h(".entry", {}, name && h("b", {}, name), record.answer);
 }
 
-export function verdict(value) {
-  return value && h(`span.tag.${value}`, {}, t(value === "same" ? "markedSame" : "markedDifferent"));
-}
+export const tag = (text, kind = "plain") => text && h(`span.tag.${kind}`, {}, text);
+
+export const verdict = (value) => value && tag(t(value === "same" ? "markedSame" : "markedDifferent"), value);
 
 // Texts appear at once. The words that differ light up when the server has cut them.
-let unmarked = [];
+const unmarked = [];
 
 export function marked(text, other) {
   const element = h("span.text", {}, text);
-  if (text !== other && unmarked.push({ element, a: text, b: other }) === 1) queueMicrotask(markAll);
+  if (other && text !== other && unmarked.push({ element, a: text, b: other }) === 1) queueMicrotask(markAll);
   return element;
 }
 
 async function markAll() {
-  for (const part of batches(unmarked.splice(0))) {
+  const waiting = unmarked.splice(0);
+  while (waiting.length) {
+    let size = 0;
+    const end = waiting.findIndex(({ a, b }, i) => (size += a.length + b.length) > MARKED_CHARACTERS || i === MARKED_AT_ONCE);
+    const part = waiting.splice(0, end < 0 ? waiting.length : Math.max(1, end));
     const cuts = await post("differences", { pairs: part.map(({ a, b }) => ({ a, b })) }).catch(() => []);
     cuts.forEach(([words], i) =>
       fill(part[i].element, words.map(([word, differs]) => (differs ? h("mark", {}, word) : word))),
@@ -41,46 +53,41 @@ async function markAll() {
   }
 }
 
+// The address is made again at the click, since the threshold may have moved meanwhile.
+export function link(label, changes, attributes = {}) {
+  const onclick = (event) => (event.currentTarget.href = address(changes));
+  return h("a", { href: address(changes), onclick, ...attributes }, label);
+}
+
+export const nextStep = (view) => link(t("nextStep", t(view)), { view }, { class: "button primary" });
+
+export const heading = (view) => h(".heading", {}, h("h2", {}, t(`${view}Title`)), h("p", {}, t(`${view}Help`)));
+
 export const empty = (message, ...more) => h(".empty", {}, h("p", {}, message), more);
 
-export function working(page) {
-  const step = page?.progress;
-  const bar = h("progress", step?.done ? { value: step.done, max: step.total } : {});
-  if (page?.total) return step && h(".updating", { role: "status" }, t("updating"), bar);
-  return (!page || step) && h(".empty", { role: "status" }, h("p", {}, t("loading")), bar);
+export const needsFile = (message) => empty(message, link(t("toFiles"), { view: "files" }, { class: "button primary" }));
+
+// An empty index has no results either, but what it needs is a file.
+export async function unlessEmptyIndex(element, signal) {
+  return (await get("status", null, signal)).records ? element : needsFile(t("emptyIndex"));
 }
 
-function notify(message, action) {
-  const notice = document.querySelector("#notice");
-  const clear = () => notice.contains(text) && fill(notice);
-  const text = h("span", {}, message);
-  const act = () => (clear(), action.run().catch(complain));
-  fill(notice, text, action && button(action.label, act), button("×", clear, { "aria-label": t("close") }));
-  notice.className = "";
-  return clear;
+export function working(message, stage) {
+  const bar = h("progress", stage?.done ? { value: stage.done, max: stage.total } : {});
+  return h(".empty.working", { role: "status" }, h("p", {}, message), bar);
 }
 
-export function inform(message, action) {
-  setTimeout(notify(message, action), 10_000);
-}
-
-export function complain(error) {
-  notify(error.message);
-  document.querySelector("#notice").className = "error";
-}
-
-// Makes a loader for one part of a view. Loading again abandons the load before it.
-export function loader(element, view, load) {
-  let current;
-  return async function reload() {
-    current?.abort();
-    current = new AbortController();
-    const signal = AbortSignal.any([view, current.signal]);
-    try {
-      await load(signal);
-    } catch (error) {
-      if (signal.aborted) return;
-      fill(element, h(".empty.error", { role: "alert" }, h("p", {}, error.message), button(t("retry"), reload)));
-    }
+// `request` gives the arguments of `download` at the click.
+export function downloadButton(label, request, attributes = {}) {
+  let busy = false;
+  const onclick = async () => {
+    if (busy) return;
+    busy = true;
+    fill(control, t("preparing"));
+    await download(...request()).catch(complain);
+    fill(control, label);
+    busy = false;
   };
+  const control = button(label, onclick, attributes);
+  return control;
 }

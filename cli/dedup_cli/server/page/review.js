@@ -1,103 +1,123 @@
 // The review queue: least certain first, one key for each pair.
 
-import { BATCH, follow, get } from "./api.js";
-import { canUndo, decide, forgetUnsure, isUnsure, undo } from "./decisions.js";
+import { follow, get } from "./api.js";
 import { button, fill, h, textBox } from "./dom.js";
-import { complain, empty, entry, inform, loader, marked, place, score, working } from "./parts.js";
-import { address, settings } from "./settings.js";
-import { thresholdPanel } from "./threshold.js";
+import { complain, loader } from "./notices.js";
+import { empty, entry, heading, link, marked, place, score, unlessEmptyIndex, working } from "./parts.js";
+import { afterSaving, counts, describe, save, showing } from "./saving.js";
+import { remember, settings } from "./settings.js";
+import { thresholdControl, thresholdPanel } from "./threshold.js";
 import { t } from "./words.js";
 
 const KEYS = { same: "S", different: "D", unsure: "U", undo: "Z" };
+const LEAST = [0.8, 0.85, 0.9, 0.95, 0.98];
 const AT_HAND = 200;
 
-export function review(view) {
-  const filter = { contains: "", least: 0 };
-  const query = () => ({ ...filter, kind: settings().kind, threshold: settings().threshold });
-  const [body, count] = [h("section"), h("span.count")];
-  let queue = { pairs: [], left: 0, skipped: 0 };
+function query() {
+  const { kind, threshold, contains, least, unsure } = settings();
+  return { kind, threshold, contains, least, unsure };
+}
 
-  // Those marked unsure stay at the front of the server's queue, so it reads past them.
-  async function collect(most, signal) {
-    const found = { pairs: [], left: 0, skipped: 0 };
-    for (let offset = 0; found.pairs.length < most; offset += BATCH) {
-      const { items, total } = await get("queue", { ...query(), offset, limit: BATCH }, signal);
-      found.pairs.push(...items.filter((pair) => !isUnsure(pair)));
-      found.skipped += items.filter(isUnsure).length;
-      found.left = total - found.skipped;
-      if (offset + BATCH >= total) break;
-    }
-    return found;
+export function review(view) {
+  const [body, count] = [h("section"), h("span.count")];
+  const decided = new Map(); // by step, so that an undone pair comes back first
+  let queue = { pairs: [], left: 0, doubted: 0 };
+  let latest; // the last step of the history, if this view could have made it
+
+  async function latestStep(signal) {
+    const { items: [step], version } = await get("history", { limit: 1 }, signal);
+    return { step: step?.action in KEYS ? step : null, version };
   }
 
   // Once it has pairs it stops following: a pair must not change under the reviewer's finger.
-  const reload = loader(body, view, async (signal) => {
-    queue = { pairs: [], left: 0, skipped: 0 };
-    await follow("queue", { ...query(), limit: 0 }, signal, (page) => {
-      if (page.total) page.progress = null;
-      if (page.progress) fill(body, working(page));
+  const reload = loader(view, async (signal) => {
+    showing(null);
+    const { items, total, version } = await follow("queue", { ...query(), limit: AT_HAND }, signal, (page) => {
+      if (!page.total && page.progress) fill(body, working(t("groupsLoading"), page.progress));
+      return page.total > 0;
     });
-    queue = await collect(AT_HAND, signal);
-    draw();
+    const doubted = await get("queue", { ...query(), unsure: true, limit: 0 }, signal);
+    const last = await latestStep(signal);
+    const isNarrow = query().contains || query().least || query().unsure;
+    const nothing = !total && (await unlessEmptyIndex(empty(t(isNarrow ? "noneFiltered" : "allReviewed")), signal));
+    if (last.version !== version) return reload();
+    queue = { pairs: items, left: total, doubted: doubted.total, nothing };
+    latest = last.step;
+    draw(version);
   });
 
-  // One after another, so that quick keys each meet their own pair.
-  let turn = Promise.resolve();
-  const inTurn = (action) => (turn = turn.then(action).catch(complain));
+  const afterUndo = loader(view, async (signal) => {
+    const last = await latestStep(signal);
+    latest = last.step;
+    return last.version === queue.version ? draw(last.version) : reload();
+  });
 
-  const act = (name) =>
-    inTurn(async () => {
-      if (name === "undo") {
-        const pairs = await undo();
-        if (pairs.length !== 1 || !queue.pairs.length) return reload();
-        queue.pairs.unshift(...pairs);
-        queue.left += 1;
-      } else if (queue.pairs.length) {
-        const decided = queue;
-        await decide(decided.pairs.slice(0, 1), name);
-        decided.pairs.shift();
-        decided.left -= 1;
-      }
-      return queue.pairs.length ? draw() : reload();
-    });
-
-  const acceptAll = () =>
-    inTurn(async () => {
-      const { pairs } = await collect(Infinity, view);
-      if (!confirm(t("confirmAll", pairs.length))) return;
-      await decide(pairs, "same");
-      inform(t("accepted", pairs.length), { label: t("undo"), run: () => act("undo") });
-      await reload();
-    });
-
-  function draw() {
-    const [pair, ...next] = queue.pairs;
-    const filtered = filter.contains || filter.least > 0;
-    const key = (name) =>
-      button([t(name), h("kbd", {}, KEYS[name])], () => act(name), {
-        class: name,
-        disabled: name === "undo" && !canUndo(),
-      });
-    fill(count, t("left", queue.left), pair && filtered && button(t("acceptAll", queue.left), acceptAll));
-    if (!pair) {
-      const again = queue.skipped > 0 && button(t("showSkipped", queue.skipped), () => (forgetUnsure(), reload()));
-      return fill(body, empty(t(filtered ? "noneFiltered" : "allReviewed"), h(".keys", {}, again, key("undo"))));
+  // A save that went through proves that nothing else has changed, so the pairs at hand still hold.
+  afterSaving((saved) => {
+    const { step, version, decision } = saved ?? {};
+    const pair = decided.get(step?.id);
+    decided.delete(step?.id);
+    const doubts = step?.action === "unsure" ? 1 : 0;
+    if (query().unsure || !saved) return decided.clear(), reload();
+    if (decision.action === "undo" && pair) {
+      queue = { pairs: [pair, ...queue.pairs], left: queue.left + 1, doubted: queue.doubted - doubts, version };
+      return afterUndo();
     }
-    const duplicate = (each) => each.score >= settings().threshold;
+    const [first, ...rest] = queue.pairs;
+    if (decision.pairs?.[0].a !== first?.a.text || decision.pairs?.[0].b !== first?.b.text || !rest.length) return reload();
+    decided.set(step.id, first);
+    queue = { pairs: rest, left: queue.left - 1, doubted: queue.doubted + doubts };
+    latest = step;
+    draw(version);
+  });
+
+  function act(name, event) {
+    const [pair] = queue.pairs;
+    if (!counts(event)) return;
+    if (name === "undo") return latest && save({ action: "undo", step: latest.id }, { long: latest.count > 1 });
+    if (pair && !(name === "unsure" && query().unsure)) save({ action: name, pairs: [{ a: pair.a.text, b: pair.b.text }] });
+  }
+
+  async function acceptAll(event) {
+    if (!counts(event)) return;
+    const [asked, seen] = [query(), queue.version];
+    showing(null);
+    // The verdicts so far may have changed the list, so the question gives its size as it is now.
+    const now = await follow("queue", { ...asked, limit: 0 }, view, () => {}).catch((error) => view.aborted || complain(error));
+    if (now?.total && confirm(t("confirmAll", now.total))) save({ action: "accept", ...asked, count: now.total, seen });
+    else if (!view.aborted) reload();
+  }
+
+  function draw(version) {
+    const [pair, ...next] = queue.pairs;
+    const { contains, least, unsure, threshold } = query();
+    const focused = body.contains(document.activeElement) && document.activeElement.className;
+    const key = (name) =>
+      button([t(name), h("kbd", {}, KEYS[name])], (event) => act(name, event), {
+        class: name,
+        "data-decides": true,
+        disabled: name === "undo" ? !latest : name === "unsure" && unsure,
+        title: name === "undo" && latest && describe(latest),
+      });
     const side = (own, other) => h(".side", {}, marked(own.text, other.text), entry(own), place(own));
-    const line = (each) =>
-      h("li.row", {}, score(each.score, duplicate(each)), marked(each.a.text, each.b.text), marked(each.b.text, each.a.text));
-    fill(
-      body,
-      h(
+    const line = ({ a, b, score: value }) =>
+      h("li.row", {}, score(value, value >= threshold), marked(a.text, b.text), marked(b.text, a.text));
+    const accept = pair && (contains || least > 0) && button(t("acceptAll", queue.left), acceptAll, { "data-decides": true });
+    const otherList = (unsure || queue.doubted > 0) && link(unsure ? t("backToQueue") : t("showUnsure", queue.doubted), { unsure: !unsure }, { class: "link" });
+    fill(count, h("span", {}, t("left", queue.left)), accept, otherList);
+    if (!pair) fill(body, queue.nothing, latest && h(".keys.centred", {}, key("undo")));
+    else {
+      const card = h(
         "article.card.judging",
         {},
-        h("h3", {}, t("question"), score(pair.score, duplicate(pair))),
+        h("h3", {}, t("question"), score(pair.score, pair.score >= threshold)),
         h(".sides", {}, side(pair.a, pair.b), side(pair.b, pair.a)),
         h(".keys", {}, Object.keys(KEYS).map(key)),
-      ),
-      next.length > 0 && [h("h2", {}, t("upNext")), h("ul.card.upcoming", {}, next.slice(0, 8).map(line))],
-    );
+      );
+      fill(body, card, next.length > 0 && [h("h2.minor", {}, t("upNext")), h("ul.card.upcoming", {}, next.slice(0, 8).map(line))]);
+    }
+    if (focused) body.getElementsByClassName(focused)[0]?.focus({ preventScroll: true });
+    showing((queue.version = version));
   }
 
   function pressed(event) {
@@ -105,25 +125,27 @@ export function review(view) {
     const letter = /^[a-z]$/i.test(event.key) ? event.key.toUpperCase() : event.code.replace("Key", "");
     const name = Object.keys(KEYS).find((each) => KEYS[each] === letter);
     const typing = event.target.matches("input:not([type=range])");
-    if (name && !typing && !event.repeat && !event.ctrlKey && !event.metaKey && !event.altKey) act(name);
+    if (name && !typing && !event.ctrlKey && !event.metaKey && !event.altKey) act(name, event);
   }
 
-  const narrow = (changes) => (Object.assign(filter, changes), reload());
-  const kinds = ["groups", "conflicts"].map((kind) =>
-    h("a", { href: address({ kind }), "aria-current": kind === settings().kind && "page" }, t(kind)),
-  );
-  const onchange = (event) => narrow({ least: Number(event.target.value) });
-  const tools = h(
-    ".tools",
-    {},
-    h("nav.switch", {}, kinds),
-    textBox(t("filter"), "", (contains) => narrow({ contains })),
-    h("label", {}, t("leastScore"), h("input", { type: "number", min: 0, max: 1, step: 0.01, onchange })),
-    count,
-  );
+  const restart = () => (decided.clear(), reload());
+  const isOfGroups = settings().kind === "groups";
+  const filters = tools((changes) => (remember(changes), restart()));
   addEventListener("keydown", pressed, { signal: view });
-  fill(body, working());
+  fill(body, working(t("groupsLoading")));
   reload();
-  const column = h(".column", {}, tools, body);
-  return settings().kind === "groups" ? [column, thresholdPanel(view, reload).element] : column;
+  const column = h(".column", {}, heading("review"), h(".tools", {}, filters, !isOfGroups && thresholdControl(restart), count), body);
+  return [column, isOfGroups && thresholdPanel(view, restart).element];
+}
+
+function tools(narrow) {
+  const { kind: current, contains, least } = settings();
+  const kinds = ["groups", "conflicts"].map((kind) => link(t(kind), { kind }, { "aria-current": kind === current && "page" }));
+  const option = (value) => h("option", { value, selected: value === least }, value ? value.toFixed(2) : t("anyScore"));
+  const onchange = (event) => narrow({ least: Number(event.target.value) });
+  return [
+    h("nav.switch", {}, kinds),
+    textBox(t("filter"), contains, (typed) => narrow({ contains: typed })),
+    h("label", {}, t("leastScore"), h("select", { onchange }, [...new Set([0, ...LEAST, least])].sort().map(option))),
+  ];
 }

@@ -1,32 +1,46 @@
-// The threshold's slider, over a histogram of scores.
+// The threshold's slider, by itself or under a histogram of scores.
 
 import { follow } from "./api.js";
 import { fill, h } from "./dom.js";
-import { loader, marked, score } from "./parts.js";
-import { remember, settings } from "./settings.js";
+import { loader } from "./notices.js";
+import { marked, score } from "./parts.js";
+import { LOWEST_THRESHOLD, remember, settings } from "./settings.js";
 import { t } from "./words.js";
 
-const LOWEST = 60; // in hundredths, like every score here
+const LOWEST = Math.round(100 * LOWEST_THRESHOLD); // in hundredths, like every score here
+
+function sliderWith(output, onInput, onChange) {
+  const show = () => fill(output, Number(slider.value).toFixed(2));
+  const slider = h("input", {
+    type: "range",
+    min: LOWEST_THRESHOLD,
+    max: 1,
+    step: 0.01,
+    value: settings().threshold,
+    title: t("thresholdHint"),
+    "aria-label": t("threshold"),
+    oninput: () => (show(), onInput()),
+    onchange: () => (remember({ threshold: Number(slider.value) }), onChange()),
+  });
+  show();
+  return slider;
+}
+
+export function thresholdControl(onChange) {
+  const value = h("output");
+  return h(".threshold", { title: t("thresholdHint") }, t("threshold"), sliderWith(value, () => {}, onChange), value);
+}
 
 export function thresholdPanel(view, onChange) {
   let bins = [];
   const [value, chart, counts, examples] = [h("output"), h(".chart"), h(".counts"), h(".examples")];
-  const slider = h("input", {
-    type: "range",
-    min: LOWEST / 100,
-    max: 1,
-    step: 0.01,
-    value: settings().threshold,
-    "aria-label": t("threshold"),
-    oninput: draw,
-    onchange: () => (remember({ threshold: slider.value }), onChange(), reload()),
-  });
-  const reload = loader(examples, view, (signal) =>
+  const slider = sliderWith(value, draw, () => (onChange(), reload()));
+  const reload = loader(view, (signal) =>
     follow("histogram", { threshold: settings().threshold }, signal, (page) => {
       if (page.progress && (!page.total || bins.length)) return; // the old bars serve meanwhile
       bins = page.items.map((bin) => ({ ...bin, at: Math.round(100 * bin.score) }));
       draw();
-      if (!bins.length) fill(examples, h("p.place", {}, t("noPairs")));
+      if (!bins.length) fill(examples, h("p.hint", {}, t("noPairs")));
     }),
   );
 
@@ -46,7 +60,6 @@ export function thresholdPanel(view, onChange) {
       ...sample(over).reverse().map((pair) => example(pair, true)),
       ...sample(under.toReversed()).map((pair) => example(pair, false)),
     ];
-    fill(value, (line / 100).toFixed(2));
     fill(chart, bins.filter((bin) => bin.at >= LOWEST).map(bar));
     fill(counts, bins.length > 0 && [count(under, "below"), count(over, "above")]);
     fill(examples, near.length > 0 && h("h3", {}, t("atTheLine")), near);
