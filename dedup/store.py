@@ -111,7 +111,7 @@ class View:
         stamp = self.reader.model()
         model = self._store._model_for(stamp, may_move=False)
         if not stamp or stamp.hash != model.hash:
-            log.info(f"The bundled model has changed. Encoding {self._store.name} again.")
+            log.info(f"The model has changed. Encoding {self._store.name} again.")
             raise _OutdatedError
         if self.reader.normalisation() != normalisation_version():
             raise _OutdatedError
@@ -258,7 +258,7 @@ class Store:
             model = self._load(self._asked_for)
         else:
             model = self._own_model(stamp)
-        if stamp is None or may_move or model.hash == stamp.hash:
+        if stamp is None or may_move or stamp.hash in (model.hash, model.former_hash):
             return model
         if stamp.location != model.location:
             raise ModelError(

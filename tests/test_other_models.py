@@ -8,11 +8,12 @@ import numpy as np
 import pytest
 
 import dedup
-from dedup import ModelError
+from dedup import ModelError, isolation
+from dedup.model.hub_process import IsolatedMatcher
 from dedup.model.loading import load_model
-from dedup.model.matcher import _shared_spelling
+from dedup.model.model import shared_spelling
 from dedup.text import is_foreign, normalise
-from tests.conftest import missing, run, write
+from tests.conftest import missing, run, sql, write
 
 ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -69,7 +70,7 @@ def test_the_bundled_model_calls_english_lines_duplicates_only_when_equal(index,
 def test_the_bundled_model_orders_english_by_spelling_alone():
     others = [*QUESTIONS[1:5], "Reset the card", "I lost my pass", "How do I top up?"]
     scores = [each.score for each in dedup.score_pairs((QUESTIONS[0], other) for other in others)]
-    spelling = [_shared_spelling(normalise(QUESTIONS[0]), normalise(other)) for other in others]
+    spelling = [shared_spelling(normalise(QUESTIONS[0]), normalise(other)) for other in others]
     assert (
         np.argsort(scores, kind="stable").tolist() == np.argsort(spelling, kind="stable").tolist()
     )
@@ -155,3 +156,36 @@ def test_the_multilingual_model_reads_chinese_and_can_teach(hub, many):
     assert dedup.score("怎么重置密码", QUESTIONS[0], model=MULTILINGUAL) > 0.7
     done = dedup.train([write("log.txt", *many[:400])], "mine", teacher=MULTILINGUAL, epochs=2)
     assert done.after.reranker.auc > done.before.reranker.auc
+
+
+def with_prompt(saved, folder, prompt):
+    settings = (
+        shutil.copytree(saved, folder, dirs_exist_ok=True) / "config_sentence_transformers.json"
+    )
+    given = {"prompts": {"query": prompt}, "default_prompt_name": "query"}
+    settings.write_text(json.dumps(json.loads(settings.read_text()) | given))
+    return folder
+
+
+def test_vectors_of_two_prompts_never_mix_and_an_older_index_is_encoded_again(saved):
+    folder = with_prompt(saved, Path("prompted"), "query: ")
+    with dedup.Index(model=folder) as index:
+        index.add(QUESTIONS)
+        expected = index.query(QUESTIONS[1])
+    older = load_model(saved).hash
+    sql("dedup.db", f"UPDATE dedup_settings SET value = '{older}' WHERE key = 'model_hash'")
+    with dedup.Index() as index:
+        assert index.query(QUESTIONS[1]) == expected
+    with_prompt(saved, folder, "passage: ")
+    with dedup.Index() as index, pytest.raises(ModelError, match="has changed"):
+        index.add(["Where is my parcel?"])
+
+
+def test_a_hub_model_in_its_own_process_gives_the_same_scores(saved, monkeypatch):
+    def scores(model):
+        return model.scores(QUESTIONS[:-1], QUESTIONS[1:]).tolist()
+
+    expected = scores(direct := load_model(saved)), direct.hash
+    monkeypatch.setattr(isolation, "NEEDED", True)
+    assert isinstance((model := load_model(saved)).matcher, IsolatedMatcher)
+    assert (scores(model), model.hash) == expected

@@ -7,12 +7,12 @@ from itertools import product
 import numpy as np
 
 from dedup.config import Progress, silent
+from dedup.distributed.workers import HERE
 from dedup.entries import Entry, entry_of
 from dedup.errors import InputError
 from dedup.results import Conflict, RecordPair, is_duplicate
 from dedup.store import View
 from dedup.verdicts import Key
-from dedup_indexer.ann import Neighbours
 from dedup_indexer.reader import Stored
 from dedup_indexer.records import Ids, Record
 
@@ -93,9 +93,7 @@ def _close_pairs(
 ) -> Iterator[tuple[tuple[int, int], float]]:
     """Texts of different entries that are worth reranking, with their cosine."""
     model, vectors = view.model, view.reader.vectors(ids)
-    index = Neighbours.suiting(
-        len(ids), lambda n: vectors[n], model.matcher.dimensions, model.device
-    )
+    index = HERE.neighbours(len(ids), lambda numbers: vectors[numbers], model)
     index.add(np.arange(len(ids)), vectors)
     sizes = Counter(entry for shared in owners for entry in shared)
     floor = model.retrieval_floor(threshold)
@@ -104,12 +102,10 @@ def _close_pairs(
         # Deep enough that an entry's own phrasings cannot hide the others.
         depth = NEIGHBOURS + max(sizes[entry] for i in block for entry in owners[i])
         cosines, nearest = index.nearest(vectors[start : block.stop], min(depth, MAX_DEPTH))
-        for i, row, own in zip(block, nearest, cosines, strict=True):
-            close = zip(row[own >= floor].tolist(), own[own >= floor].tolist(), strict=True)
-            others = [
-                (j, c) for j, c in close if j not in (i, -1) and len(owners[i] | owners[j]) > 1
-            ]
-            yield from (((min(i, j), max(i, j)), cosine) for j, cosine in others[:NEIGHBOURS])
+        for i, row, close in zip(block, nearest, (cosines >= floor) & (nearest >= 0), strict=True):
+            others = [j for j in row[close].tolist() if j != i and len(owners[i] | owners[j]) > 1]
+            for j in others[:NEIGHBOURS]:  # the index's cosines may be rounded
+                yield (min(i, j), max(i, j)), float(vectors[i].astype(np.float32) @ vectors[j])
         progress("Searching", block.stop, len(ids))
 
 

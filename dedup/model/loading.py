@@ -6,10 +6,12 @@ from functools import cache, partial
 from os import PathLike
 from pathlib import Path
 
+from dedup import isolation
 from dedup.devices import Device, choose_device, defer_device
 from dedup.errors import ModelError
 from dedup.model.auto_device import AutoMatcher, Move
 from dedup.model.calibration import PLAIN_COSINE, Calibration
+from dedup.model.hub_process import IsolatedMatcher
 from dedup.model.matcher import WINDOW, ChineseOnly, NetworkMatcher
 from dedup.model.model import Engine, Matcher, Model
 from dedup.model.onnx_engine import OnnxEngine
@@ -82,17 +84,23 @@ def _engine(files: ModelFiles, device: str) -> Engine:
 
 
 def _from_hub(name: str, device: Device) -> Model:
-    from dedup.model.hub import HubMatcher
+    device = choose_device(device)  # it loads torch anyway
+    matcher: HubMatcher | IsolatedMatcher
+    if isolation.NEEDED:
+        matcher = IsolatedMatcher(name, device)
+    else:
+        from dedup.model.hub import HubMatcher
 
-    device = choose_device(device)  # it has loaded torch anyway
-    matcher = HubMatcher(name, device)
-    return Model(name, matcher.fingerprints()[0], device, matcher, Calibration.single(PLAIN_COSINE))
+        matcher = HubMatcher(name, device)
+    hash, former_hash = matcher.fingerprints()
+    calibration = Calibration.single(PLAIN_COSINE)
+    return Model(name, hash, device, matcher, calibration, former_hash=former_hash)
 
 
 def _fitted(fitted: ScoreMapFile, folder: Path, device: Device) -> Model:
     """It has its encoder's hash, since it gives the same vectors."""
     model = _from_hub(fitted.encoder, device)
-    if model.hash != fitted.encoder_hash:
+    if fitted.encoder_hash not in (model.hash, model.former_hash):
         raise ModelError(
             f"{fitted.encoder} has changed since {folder} was fitted to it. Train it again."
         )

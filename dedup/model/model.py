@@ -69,6 +69,7 @@ class Model:
     calibration: Calibration
     guards: bool = False  # whether the rules of `guards.py` apply
     chinese_only: bool = False  # whether two foreign texts are scored by their spelling
+    former_hash: str | None = None  # under which the first release stored it
 
     def with_cache(self) -> "Model":
         return replace(self, matcher=self.matcher.with_cache())

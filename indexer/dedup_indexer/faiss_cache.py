@@ -1,6 +1,7 @@
 """The main segment: an immutable copy of the vectors at one point of the change log.
 
-Its file is a header, FAISS's own bytes, and a CRC-32 of both.
+Its file is a header, FAISS's own bytes, and a CRC-32 of both. FAISS is imported only where it is
+used, so that a process which trains need never load it.
 """
 
 import glob
@@ -11,16 +12,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import lazy_loader
 import numpy as np
 
 from dedup_indexer import ann
 from dedup_indexer.reader import Change, Reader
 from dedup_indexer.records import Ids, Vectors
-
-faiss = lazy_loader.load("faiss")
-
-SCOPED_SHARE = 2  # a search within a scope probes one in so many inverted lists
+from dedup_indexer.scopes import Members
 
 _MAGIC = b"dedupfs3"
 _HEADER = struct.Struct("<8s64sq32sq")  # magic, model hash, sequence, token, last id
@@ -36,6 +33,8 @@ class MainSegment:
 
     @classmethod
     def build(cls, reader: Reader, model_hash: str, dimensions: int) -> "MainSegment":
+        import faiss
+
         index = ann.empty_index(reader.all_text_ids(), reader.vectors, dimensions)
         # IVF has ids of its own, and under IndexIDMap it would confuse them after a removal.
         index = faiss.IndexIDMap(index) if isinstance(index, faiss.IndexFlat) else index
@@ -43,7 +42,7 @@ class MainSegment:
 
     @property
     def exact(self) -> bool:
-        return isinstance(self.index, faiss.IndexIDMap)
+        return not hasattr(self.index, "nlist")
 
     @property
     def size(self) -> int:
@@ -51,6 +50,8 @@ class MainSegment:
 
     def caught_up(self, reader: Reader) -> "MainSegment":
         """A copy with the changes since, or a new one once its number of lists no longer suits."""
+        import faiss
+
         if not self._suits(reader.count_texts()):
             return self.build(reader, self.model_hash, self.index.d)
         index = faiss.deserialize_index(faiss.serialize_index(self.index))
@@ -61,17 +62,16 @@ class MainSegment:
         last_id = _add_after(self.last_id, reader, index)
         return MainSegment(self.model_hash, reader.last_change(), last_id, index)
 
-    def search(self, queries: Vectors, k: int, bitmap: Any = None) -> tuple[Any, Ids]:
-        """With `bitmap`, only among the ids that it has set."""
+    def search(self, queries: Vectors, k: int, among: Members | None = None) -> tuple[Any, Ids]:
+        import faiss
+
         options = None
-        if bitmap is not None and self.exact:
-            options = faiss.SearchParameters(sel=faiss.IDSelectorBitmap(bitmap))
-        elif bitmap is not None:
-            # The nearest texts of a scope lie further off than the nearest of all. Given more
-            # probes than it has lists, fast-scan returns nonsense.
-            lists = self.index.nlist
-            probes = min(lists, max(ann.NPROBE, lists // SCOPED_SHARE))
-            options = faiss.SearchParametersIVF(sel=faiss.IDSelectorBitmap(bitmap), nprobe=probes)
+        if among and self.exact:
+            options = faiss.SearchParameters(sel=faiss.IDSelectorBitmap(among.bitmap))
+        elif among:
+            # Every list, since the nearest texts of a scope may lie anywhere.
+            wanted = faiss.IDSelectorBitmap(among.bitmap)
+            options = faiss.SearchParametersIVF(sel=wanted, nprobe=self.index.nlist)
         cosines, ids = self.index.search(queries.astype(np.float32), k, params=options)
         return cosines, ids
 
@@ -84,6 +84,8 @@ class MainSegment:
 
 def _clear_free_slots(index: Any) -> None:
     """Fast-scan's `remove_ids` leaves old codes behind, and a later add is ORed onto them."""
+    import faiss
+
     lists = faiss.downcast_InvertedLists(index.invlists)
     packer = lists.packer
     # A block interleaves its codes, so FAISS packs the mask that keeps the first n of them.
@@ -107,6 +109,8 @@ def _add_after(last_id: int, reader: Reader, index: Any) -> int:
 
 def load(path: Path) -> MainSegment | None:
     """None if the file is missing, damaged or someone else's."""
+    import faiss
+
     try:
         data = np.memmap(path, np.uint8, "r")
         magic, model_hash, sequence, token, last_id = _HEADER.unpack_from(data.data)
@@ -127,6 +131,8 @@ def load(path: Path) -> MainSegment | None:
 
 def save(main: MainSegment, path: Path) -> None:
     """Readers see the old file or the whole new one."""
+    import faiss
+
     partial = path.with_name(f"{path.name}.{secrets.token_hex(4)}.partial")
     sequence, token = main.change
     header = _HEADER.pack(_MAGIC, main.model_hash.encode(), sequence, token.encode(), main.last_id)

@@ -21,6 +21,9 @@ class Members:
     last_record: int
     last_removal: str
 
+    def has(self, ids: Ids) -> Any:
+        return self.ids[np.searchsorted(self.ids[:-1], ids)] == ids
+
     @cached_property
     def bitmap(self) -> Any:
         """As FAISS reads it."""

@@ -12,12 +12,13 @@ from numpy.typing import NDArray
 
 from dedup_indexer import faiss_cache
 from dedup_indexer.ann import REFINED, Neighbours, searches_on_gpu
-from dedup_indexer.faiss_cache import MainSegment, faiss
+from dedup_indexer.faiss_cache import MainSegment
 from dedup_indexer.reader import Change, Reader
 from dedup_indexer.records import Ids, ModelStamp, Vectors
 from dedup_indexer.scopes import Members
 
 SMALL_SCOPE = 1000  # texts, whose vectors are simply read and compared
+REFINED_IN_SCOPE = 8  # times k, since far neighbours differ little in their compact codes
 MOST_ADDED = 1000  # texts, or a hundredth of the main segment, before a writer compacts it
 
 
@@ -50,7 +51,7 @@ class Snapshot:
             )
         else:
             found = [self._in_main(reader, queries, k, among)]
-            rows = np.isin(self.added_ids, among.ids) if among else slice(None)
+            rows = among.has(self.added_ids) if among else slice(None)
             if len(added_ids := self.added_ids[rows]):
                 found.append(_exact(queries, added_ids, self.added[rows], k))
         if not found:
@@ -62,13 +63,16 @@ class Snapshot:
     def _in_main(
         self, reader: Reader, queries: Vectors, k: int, among: Members | None
     ) -> tuple[Any, Ids]:
-        depth = (k if self.main.exact else REFINED * k) + len(self.removed)
-        cosines, ids = self.main.search(queries, depth, among.bitmap if among else None)
+        refined = REFINED_IN_SCOPE if among else REFINED
+        depth = (k if self.main.exact else refined * k) + len(self.removed)
+        cosines, ids = self.main.search(queries, depth, among)
         ids[np.isin(ids, self.removed)] = -1
         return cosines if self.main.exact else _true_cosines(reader.vectors, queries, ids), ids
 
 
 def _exact(queries: Vectors, ids: Ids, vectors: NDArray[Any], k: int) -> tuple[Any, Ids]:
+    import faiss
+
     floats = (each.astype(np.float32, copy=False) for each in (queries, vectors))
     cosines, rows = faiss.knn(*floats, k, faiss.METRIC_INNER_PRODUCT)
     return cosines, np.where(rows < 0, -1, ids[rows])
@@ -152,7 +156,7 @@ class _GpuSegment(MainSegment):
     def size(self) -> int:
         return len(self.index)
 
-    def search(self, queries: Vectors, k: int, bitmap: Any = None) -> Any:
+    def search(self, queries: Vectors, k: int, among: Members | None = None) -> Any:
         return self.index.nearest(queries, k)
 
 
