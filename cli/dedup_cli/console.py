@@ -85,6 +85,11 @@ def say(message: str) -> None:
     out.print(cell(for_commands(dedup.translate(message, settings.language))))
 
 
+def label(english: str) -> str:
+    """One of the terminal's own words, which users' text must never be taken for."""
+    return dedup.translate(english, settings.language, "terminal")
+
+
 def for_commands(message: str) -> str:
     """The library's messages name its arguments and methods. These are the commands' own."""
     for pattern, replacement in _SPELLINGS.items():
@@ -110,6 +115,7 @@ def cell(value: object, style: str = "", width: int | None = None) -> Text:
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[Text] | Text]) -> None:
     """A lone Text is a line of its own. An empty column is left out, and no cell is cut."""
+    header = list(map(label, header))
     body = [row for row in rows if not isinstance(row, Text)]
     widths = {
         i: max(len(name), min(widest, _WIDEST_PADDING))
@@ -142,6 +148,7 @@ def progress_bar() -> Iterator[Progress]:
         task = display.add_task("", visible=False)
 
         def show(step: str, done: int, total: int) -> None:
+            step = label(step)
             if step != display.tasks[0].description or done < display.tasks[0].completed:
                 display.reset(task, description=step)
             display.update(task, completed=done, total=total, visible=done < total)

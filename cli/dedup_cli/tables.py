@@ -7,7 +7,7 @@ from rich.text import Text
 
 import dedup
 from dedup import Answer, Check, Conflict, Group, Match, Record, Score, Verdict
-from dedup_cli.console import cell, counted, out, print_table, visible
+from dedup_cli.console import cell, counted, label, out, print_table, visible
 
 Rows = list[Sequence[Text] | Text]
 
@@ -25,7 +25,7 @@ def answers(results: list[Answer]) -> None:
             rows += [Text(), cell(answer.query, "bold")]
         rows += [_match_row(match, answer.query) for match in answer.matches]
         if not answer.matches:
-            rows.append(Text("The index is empty."))
+            rows.append(Text(label("The index is empty.")))
     print_table(_MATCH_HEADER, rows)
 
 
@@ -33,28 +33,30 @@ def groups(results: list[Group]) -> None:
     rows: Rows = []
     for number, group in enumerate(results, 1):
         shares = f"{group.share:.2%} of all, {group.cumulative_share:.2%} so far"
-        rows += [Text(), Text(f"Group {number}: {counted(group.size, 'record')}, {shares}", "bold")]
+        title = label(f"Group {number}: {counted(group.size, 'record')}, {shares}")
+        rows += [Text(), Text(title, "bold")]
         # Equal lines stand once, with their number.
         copies: Counter[object] = Counter()
         for record in (group.keep, *group.duplicates):
             copies[_wording(record)] += record.count or 1
         kept = cell(group.keep.text).append(_times(copies.pop(_wording(group.keep))))
-        rows.append([Text(), Text("keep", "bold"), kept, Text(), *_details(group.keep)])
+        rows.append([Text(), Text(label("keep"), "bold"), kept, Text(), *_details(group.keep)])
         for match in group.duplicates:
             if count := copies.pop(_wording(match), 0):
                 rows.append(row := _match_row(match, group.keep.text))
                 row[2].append(_times(count))
         if nearest := group.nearest:
             rows.append(row := _match_row(nearest, group.keep.text))
-            row[1] = Text("covered", "green") if nearest.duplicate else Text("not covered", "red")
+            word, colour = ("covered", "green") if nearest.duplicate else ("not covered", "red")
+            row[1] = Text(label(word), colour)
     print_table(_MATCH_HEADER, rows)
 
 
 def checks(results: list[Check]) -> None:
     rows: Rows = []
     for check in results:
-        place = " ".join(filter(None, [check.sheet, f"row {check.line}"]))
-        verdict = Text(check.verdict, f"bold {_COLOURS[check.verdict]}")
+        place = " ".join(filter(None, [check.sheet, label(f"row {check.line}")]))
+        verdict = Text(label(check.verdict), f"bold {_COLOURS[check.verdict]}")
         rows += [
             Text(),
             Text.assemble(verdict, "  ", cell(check.query, width=200), "  ", cell(place, "dim")),
@@ -68,7 +70,10 @@ def conflicts(results: list[Conflict]) -> None:
     for conflict in results:
         pair = conflict.pairs[0]
         count = counted(len(conflict.pairs), "pair")
-        rows += [Text(), Text(f"{shown_score(conflict.score)}, {count} of phrasings", "bold")]
+        rows += [
+            Text(),
+            Text(label(f"{shown_score(conflict.score)}, {count} of phrasings"), "bold"),
+        ]
         for name, own, other in zip(
             conflict.entries, (pair.a, pair.b), (pair.b, pair.a), strict=True
         ):
@@ -86,13 +91,14 @@ def scores(results: list[Score]) -> None:
 
 
 def verdicts(results: list[Verdict]) -> None:
-    print_table(("Verdict", "A", "B"), [[cell(v.verdict), cell(v.a), cell(v.b)] for v in results])
+    rows = [[cell(label(v.verdict)), cell(v.a), cell(v.b)] for v in results]
+    print_table(("Verdict", "A", "B"), rows)
 
 
 def _match_row(match: Match, other: str) -> list[Text]:
     mark, text = _mark(match.duplicate, match.verdict), _marked(match.text, other)
     if match.contained:
-        mark = Text("holds it" if match.contained == "query" else "inside it", "green")
+        mark = Text(label("holds it" if match.contained == "query" else "inside it"), "green")
     return [Text(shown_score(match.score)), mark, text, cell(match.contrast), *_details(match)]
 
 
@@ -112,8 +118,8 @@ def shown_score(score: float) -> str:
 
 def _mark(duplicate: bool, verdict: str | None) -> Text:
     if verdict is not None:
-        return Text(f"marked {verdict}", "green" if verdict == "same" else "red")
-    return Text("duplicate" if duplicate else "", "green")
+        return Text(label(f"marked {verdict}"), "green" if verdict == "same" else "red")
+    return Text(label("duplicate") if duplicate else "", "green")
 
 
 def _marked(text: str, other: str) -> Text:

@@ -3,11 +3,14 @@
 import json
 import logging
 from pathlib import Path
+from typing import Any
 
 from fastapi import Depends, FastAPI, Request, Response
+from fastapi.exception_handlers import http_exception_handler
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse
 from fastapi.security import HTTPBearer
+from starlette.exceptions import HTTPException
 
 import dedup
 from dedup import DedupError, InputError, StaleError
@@ -54,8 +57,15 @@ def make_app(index: dedup.Index, review: dedup.Review, token: str | None) -> Fas
             return _error(
                 request, 422, "Send JSON, with the header Content-Type: application/json."
             )
+        if language_of(request.headers) == "zh":
+            return _error(request, 422, _in_chinese(error.errors()[0]))
         problems = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}." for e in error.errors()[:5])
         return _error(request, 422, " ".join(problems))
+
+    @app.exception_handler(HTTPException)
+    async def unanswered(request: Request, error: HTTPException) -> Response:
+        error.detail = dedup.translate(error.detail, language_of(request.headers))
+        return await http_exception_handler(request, error)
 
     @app.exception_handler(DedupError)
     async def refused(request: Request, error: DedupError) -> Response:
@@ -70,6 +80,14 @@ def make_app(index: dedup.Index, review: dedup.Review, token: str | None) -> Fas
 
     app.add_middleware(Guard, token=token)
     return app
+
+
+def _in_chinese(problem: dict[str, Any]) -> str:
+    """By the problem's type, since pydantic's own wording is English and may change."""
+    context = problem.get("ctx", {})
+    limits = (context[name] for name in ("max_length", "min_length", "le", "ge") if name in context)
+    field = ".".join(map(str, problem["loc"][1:]))
+    return dedup.translate(f"{problem['type']}|{next(limits, '')}|{field}", "zh", "validation")
 
 
 def _error(request: Request, status: int, detail: str) -> Response:
