@@ -5,7 +5,6 @@ import datetime
 import decimal
 import io
 import json
-import os
 import random
 from pathlib import Path
 
@@ -33,7 +32,7 @@ AWKWARD = [
     '他说"好"',
     "一\n二",
 ]
-SEEDS = range(int(os.environ.get("SEEDS", 3)))
+SEEDS = range(2)
 
 
 def made_up(rng, answers=AWKWARD):

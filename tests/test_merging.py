@@ -2,7 +2,6 @@
 
 import csv
 import json
-import os
 import random
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -183,10 +182,9 @@ def categories_in(file, layout):
     return {entry_of(row): by_line[row.line] for row in reversed(read_questions(file, layout))}
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", 1))))
 @pytest.mark.parametrize("name", LAYOUTS)
-def test_the_merged_file_has_just_the_entries_that_were_decided(name, seed, index):
-    rng = random.Random(f"{name}{seed}")
+def test_the_merged_file_has_just_the_entries_that_were_decided(name, index):
+    rng = random.Random(name)
     unused = rng.sample(PHRASINGS, len(PHRASINGS))
     items, layout = (
         made_up(rng, name, unused),
@@ -194,7 +192,9 @@ def test_the_merged_file_has_just_the_entries_that_were_decided(name, seed, inde
     )
     file, history = LAYOUTS[name](items), index.review().history
     index.index_files(file, layout=layout)
-    for _ in range(4):
+    for _ in range(8):
+        if len(items) < 2 or not unused:
+            break
         changed = decide(rng, history, items, unused)
         if changed.name is None:  # which phrasing comes next is the index's to say
             records = index._store.read(lambda view: [s.record for _, s in view.entry_records()])

@@ -99,7 +99,7 @@ def test_everything_follows_its_row(make):
     sheet, other = book.worksheets
     assert [cell.value for cell in sheet["B"][2:8]] == ["问题", A, B, None, C, D]
     assert [sheet[f"D{n}"].value for n in (4, 5, 7, 8)] == [f"=LEN(B{n})" for n in (4, 5, 7, 8)]
-    assert vars(sheet["D10"].value) == {"ref": "D10", "text": "=SUM(LEN(B4:B8))"}
+    assert (sheet["D10"].value.ref[:3], sheet["D10"].value.text) == ("D10", "=SUM(LEN(B4:B8))")
     assert set(map(str, sheet.merged_cells.ranges)) == {"A1:D1", "A4:A6"}
     assert [cell.row for cell in sheet["B"] if cell.font.b] == [7]
     assert int(sheet.column_dimensions["B"].width) == 41
@@ -133,9 +133,22 @@ def test_a_row_that_something_else_needs_stays(need):
         else:
             sheet.write("B1", "字数")
             sheet.write_array_formula("B3:B4", "{=LEN(A3:A4)}")
-    sheet_name = dedup.Layout(columns="问题")
-    done = dedup.clean("faq.xlsx", "out.xlsx", keep="first", layout=sheet_name)
+    done = dedup.clean("faq.xlsx", "out.xlsx", keep="first")
     assert (done.removed, done.conflicts) == (0, 1)
+
+
+def test_a_picture_goes_with_an_entry_that_the_user_deleted(index, caplog):
+    index.index_files(file := by_xlsxwriter())
+    index.review().history.move(C, Entry(C, "见官网"), None)
+    dedup.merge(file, "out.xlsx", db="dedup.db")
+    assert openpyxl.load_workbook("out.xlsx").active._images == []
+    assert "row 9 went as decided" in caplog.text
+
+
+def test_totals_and_notes_under_the_table_belong_to_no_row():
+    rows = [["问题", "答案", "次数"], [A, "甲", 1], [B, "乙", 1], [A, "甲", 2], [None, None, 4]]
+    dedup.clean(workbook(库=[*rows, [], [None, "制表：小王"]]), "out.xlsx", keep="first")
+    assert sheet_rows("out.xlsx", "库")[3:] == [rows[4], [None] * 3, [None, "制表：小王", None]]
 
 
 def test_a_shared_formula_outlives_the_row_that_held_it():

@@ -14,7 +14,7 @@ from dedup.files.atomic import check_place
 from dedup.files.detect import choose_tables
 from dedup.files.formats import File, read_document
 from dedup.files.layout import AUTOMATIC, Layout
-from dedup.files.questions import question_sheets
+from dedup.files.questions import QuestionSheet, question_sheets
 from dedup.files.rewrite import Rewriter, RowKey, stored_lines, stored_names
 from dedup.files.table import ABSENT, Edits, Sheet, Table
 from dedup.files.write import table_writer, write_files
@@ -74,12 +74,7 @@ def clean(
     if not conflicts:
         conflicts_file.unlink(missing_ok=True)  # an earlier run's would mislead
     total = sum(len(sheet.rows) for sheet in sheets)
-    unjudged = sum(
-        all(len(text.strip()) > MAX_LENGTH for text in row.phrasings)
-        and (sheet.table.grid.sheet, row.line.number) not in removed
-        for sheet in sheets
-        for row in sheet.rows
-    )
+    unjudged = sum(_count_unjudged(sheet, removed) for sheet in sheets)
     reasons = Counter(name for original in conflicts.values() for name in original.kept_by)
     return Cleaning(
         *(total, total - len(removed), len(removed), len(conflicts), unjudged),
@@ -87,6 +82,12 @@ def clean(
         kept_by=dict(reasons.most_common()) or None,
         contained=None if against is None else sum(bool(o.contained) for o in removed.values()),
     )
+
+
+def _count_unjudged(sheet: QuestionSheet, removed: Mapping[RowKey, Original]) -> int:
+    """Rows that stay with no question, or with none that is short enough for the model."""
+    staying = (r for r in sheet.rows if (sheet.table.grid.sheet, r.line.number) not in removed)
+    return sum(all(len(text.strip()) > MAX_LENGTH for text in row.phrasings) for row in staying)
 
 
 def _contained(which: str | None, language: Language) -> str | None:

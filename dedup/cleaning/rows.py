@@ -57,6 +57,12 @@ class Phrasings:
     def original(self, place: int, score: float) -> Original:
         return Original(self.rows[place].text, *self.key(place), score)
 
+    def is_one_of_several(self, place: int) -> bool:
+        """Whether its row has, or has columns for, other phrasings."""
+        contents, row = self.owners[place]
+        has_columns = len(contents.sheet.columns.questions) > 1 and not row.turns
+        return has_columns or len(row.phrasings) > 1
+
     def needed_by(self, place: int) -> list[str]:
         contents, row = self.owners[place]
         is_parent, is_pinned = row.line.number in contents.parents, self.key(place) in self._pinned
@@ -85,21 +91,28 @@ class RowCleaner:
     def run(self) -> Outcome:
         originals: dict[int, Original] = {}
         for head, members in self._groups.items():
-            alike = defaultdict(list)
-            for place, score, _ in sorted(members):
-                original = self.phrasings.original(head, score)
-                originals[place] = original._replace(kept_by=self._differences(place, head))
-                alike[self._contents[place]].append(place)
-            # Those that stay may still duplicate each other.
-            for signature, places in alike.items():
-                if len(places) > 1 and signature != self._contents[head]:
-                    for first, rest in self._clusters.groups(places).items():
-                        originals |= {
-                            m.place: self.phrasings.original(first, m.score) for m in rest
-                        }
+            for place, score, _ in members:
+                reasons = differing(self._contents[place], self._contents[head])
+                originals[place] = self.phrasings.original(head, score)._replace(kept_by=reasons)
+            staying = [place for place, *_ in sorted(members) if originals[place].kept_by]
+            originals |= self._among(staying)
         self._check_parts(originals)
         self._keep_phrasings(originals)
+        self._keep_originals(originals)
         return self.phrasings.outcome(originals)
+
+    def _among(self, places: list[int]) -> dict[int, Original]:
+        """Rows that differ from their group's first may still duplicate each other."""
+        alike = defaultdict(list)
+        for place in places:
+            alike[self._contents[place]].append(place)
+        groups = (self._clusters.groups(own) for own in alike.values() if len(own) > 1)
+        return {
+            member.place: self.phrasings.original(head, member.score)
+            for own in groups
+            for head, members in own.items()
+            for member in members
+        }
 
     @cached_property
     def _clusters(self) -> Clusters:
@@ -129,9 +142,6 @@ class RowCleaner:
         cells = ((table.label(column), answer_text(row.line.value(column))) for column in columns)
         return {name: text for name, text in cells if not is_blank(text)}
 
-    def _differences(self, place: int, other: int) -> list[str]:
-        return differing(self._contents[place], self._contents[other])
-
     def _check_parts(self, originals: dict[int, Original]) -> None:
         """Each turn, and each column that must match, has to be a duplicate by itself."""
         phrasings, pairs = self.phrasings, []
@@ -156,21 +166,19 @@ class RowCleaner:
     def _keep_phrasings(self, originals: dict[int, Original]) -> None:
         """An entry's phrasings are alike on purpose, so one goes only if it is written twice."""
         phrasings, firsts = self.phrasings, dict[Hashable, int]()
-        for place in sorted(self._contents):
-            contents, row = phrasings.owners[place]
-            if (len(contents.sheet.columns.questions) > 1 and not row.turns) or len(
-                row.phrasings
-            ) > 1:
-                written = phrasings.rows[place]
-                key = self.judge.verdicts.key(written.text, written.normalised)
-                first = firsts.setdefault((self._contents[place], written.scope, key), place)
-                if phrasings.key(first) != phrasings.key(place):
-                    originals[place] = phrasings.original(first, 1.0)
-                elif place in originals and not originals[place].kept_by:
-                    del originals[place]
-        # Whatever has become another's original must itself stay.
-        needed = {(o.sheet, o.line) for o in originals.values() if not o.kept_by}
-        for place in [
-            p for p, o in originals.items() if phrasings.key(p) in needed and not o.kept_by
-        ]:
-            del originals[place]
+        for place in filter(phrasings.is_one_of_several, sorted(self._contents)):
+            written = phrasings.rows[place]
+            key = self.judge.verdicts.key(written.text, written.normalised)
+            first = firsts.setdefault((self._contents[place], written.scope, key), place)
+            if phrasings.key(first) != phrasings.key(place):
+                originals[place] = phrasings.original(first, 1.0)
+            elif place in originals and not originals[place].kept_by:
+                del originals[place]
+
+    def _keep_originals(self, originals: dict[int, Original]) -> None:
+        """A row that has become another's original must itself stay."""
+        going = {place: own for place, own in originals.items() if not own.kept_by}
+        needed = {(own.sheet, own.line) for own in going.values()}
+        for place in going:
+            if self.phrasings.key(place) in needed:
+                del originals[place]

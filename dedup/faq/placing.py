@@ -4,6 +4,7 @@ They may share a cell, have a column each, or have a row each. A table with no p
 a column.
 """
 
+import logging
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
@@ -20,6 +21,8 @@ from dedup.files.questions import TableRow
 from dedup.files.rewrite import RowKey
 from dedup.files.table import Cells, Edits, Line
 from dedup.text import is_blank
+
+log = logging.getLogger("dedup")
 
 Texts = dict[int, list[str]]  # a row's phrasings, by column
 
@@ -39,6 +42,10 @@ class Block:
         standard = self.rows[0].line.text(self.placer.standard)
         name = [self.entry.name] if self.entry.name in standard else []
         return list(dict.fromkeys(name + [t.strip() for row in self.rows for t in row.phrasings]))
+
+    def takes(self, row: TableRow, content: Content) -> bool:
+        """Whether a row that continues it says nothing new."""
+        return row.answer == self.entry.answer and content <= self.content
 
     @property
     def place(self) -> tuple[str | None, int]:
@@ -87,13 +94,11 @@ class Placer:
         by_line: dict[int | None, Block] = {}
         for row in self.sheet.rows:
             content, block = self.contents.of(row, with_entry=False), by_line.get(row.continues)
-            if not row.phrasings and (row.entry is None or block is None):
-                pass  # it goes on with an answer, or is a heading or a note
-            elif block is None or row.answer != block.entry.answer or not content <= block.content:
-                name = row.entry or (row.phrasings[0].strip() if row.answer else None)
-                entry = Entry(name or "", row.answer, row.scope)
-                key = entry, content
-                block = blocks.setdefault(key, Block(self, entry, content)) if name else None
+            # A row with no phrasing goes on with the one above, or else is a heading or a note.
+            if row.phrasings and not (block and block.takes(row, content)):
+                name = row.entry or (row.phrasings[0].strip() if row.answer else "")
+                key = Entry(name, row.answer, row.scope), content
+                block = blocks.setdefault(key, Block(self, *key)) if name else None
             if block:
                 block.rows.append(row)
                 by_line[row.line.number] = block
@@ -101,6 +106,9 @@ class Placer:
 
     def remove(self, block: Block) -> None:
         self.edits.removed |= {row.line.number for row in block.rows}
+        if block.is_pinned:
+            place = self.table.place(block.place[1])
+            log.warning(f"{place} went as decided, though a picture or a formula needed it.")
 
     def update(self, block: Block, entry: Entry, texts: list[str]) -> list[int]:
         """Give the block this entry's name and answer, and these phrasings.

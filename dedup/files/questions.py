@@ -1,11 +1,13 @@
 """The questions of a file, each with its place, entry and answer."""
 
 import logging
+import math
 import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 from dedup.errors import InputError, TooLongError
@@ -103,15 +105,16 @@ def read_questions(file: File, layout: Layout = AUTOMATIC) -> list[Row]:
 
 def questions_in(sheets: Sequence[QuestionSheet], *, skip_long: bool = True) -> Questions:
     """Ready for the store. A column that must match too becomes a further line of the text."""
-    found = Questions([], [], [])
+    found, known = Questions([], [], []), dict[str, str]()  # a log repeats most of its questions
     for sheet in sheets:
         for row in sheet.rows:
+            place = sheet.table.place(row.line.number)
+            if row.entry or row.answer or row.id:
+                check_unicode(f"{row.entry}{row.answer}{row.id}", place)
             for text in _with_matched(sheet, row) if sheet.columns.matched else row.phrasings:
-                place = sheet.table.place(row.line.number)
-                if row.entry or row.answer or row.id:
-                    check_unicode(f"{row.entry}{row.answer}{row.id}", place)
                 try:
-                    found.rows.append(sheet.row_for_store(row, text, accept(text, place)))
+                    normalised = known[text] = known.get(text) or accept(text, place)
+                    found.rows.append(sheet.row_for_store(row, text, normalised))
                 except TooLongError as error:
                     if not skip_long:
                         raise
@@ -170,15 +173,16 @@ class _EntryReader:
 
     def read(self) -> list[TableRow]:
         # Most rows are one plain question, and the time to read a large file is theirs.
-        is_simple = self.columns.entry is None and self.sheet.separators == {self._lead: None}
+        lead, answers, rows = self._lead, self.columns.answer, self.rows
+        is_simple = self.columns.entry is None and self.sheet.separators == {lead: None}
         for line in self.table.rows:
-            text = line.value(self._lead)
+            text = line.value(lead)
             if is_simple and cells.is_plain(text) and not (line.merged or is_blank(text)):
-                self._above = len(self.rows)
-                self.rows.append(TableRow(line, [text], None, _cell(line, self.columns.answer)))
+                self._above = len(rows)
+                rows.append(TableRow(line, [text], None, _cell(line, answers)))
             else:
                 self._add(line, [self.sheet.phrasings_in(line, i) for i in self.columns.questions])
-        return self.rows
+        return rows
 
     def _add(self, line: Line, texts: list[list[str]]) -> None:
         if self._above is not None and not any(texts[1:]) and self._continues_above(line):
@@ -219,7 +223,20 @@ class _EntryReader:
     def _continues_above(self, line: Line) -> bool:
         """It has no question, and nothing of its own before that cell."""
         own = (line.text(i) for i in range(self._lead + 1) if i not in line.merged)
-        return self.table.grid.keys is None and all(map(is_blank, own))
+        is_bare = self.table.grid.keys is None and all(map(is_blank, own))
+        return is_bare and line.number < self._footer
+
+    @cached_property
+    def _footer(self) -> float:
+        """The line where totals or notes begin: after the last question, apart or all numbers."""
+        lines, columns = self.table.rows, self.columns
+        asking = [n for n, line in enumerate(lines) if any(map(line.text, columns.questions))]
+        for above, line in pairwise(lines[max(asking, default=0) :]):
+            is_apart = line.number > above.number + above.extra_lines + 1
+            is_total = all(map(column_names.is_number, line.filled()))
+            if is_apart or (is_total and not line.text(columns.answer)):
+                return line.number
+        return math.inf
 
     def _extend_answer(self, above: int, line: Line) -> None:
         """Of the row above, and of those before it that share its entry and answer."""

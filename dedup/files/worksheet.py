@@ -223,10 +223,17 @@ def _drop(element: Element) -> None:
 
 def move_drawings(root: Element, rows: RowMap) -> None:
     """Pictures, charts, and the boxes of notes. They count rows from 0."""
-    for start in root.iter("{*}from"):
-        top = int(start.findtext("{*}row"))
-        for corner in start.getparent().iterfind("*/{*}row"):
+    for start in list(root.iter("{*}from")):
+        anchor, top = start.getparent(), int(start.findtext("{*}row"))
+        for corner in anchor.iterfind("*/{*}row"):
             corner.text = str(int(corner.text) + rows.row(top + 1) - 1 - top)
+        # A picture goes with its row, or it would seem to belong to the next.
+        if top + 1 in rows.removed and anchor.find("{*}pic") is not None:
+            anchor.getparent().remove(anchor)
+    _move_note_boxes(root, rows)
+
+
+def _move_note_boxes(root: Element, rows: RowMap) -> None:
     for box in list(root.iter("{*}ClientData")):
         cell, anchor = box.find("{*}Row"), box.find("{*}Anchor")
         corners = [] if anchor is None else [int(number) for number in anchor.text.split(",")]
