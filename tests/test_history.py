@@ -6,7 +6,7 @@ import random
 import pytest
 
 import dedup
-from dedup import Entry, InputError, StaleError, Upload
+from dedup import Entry, InputError, Layout, StaleError, Upload
 from tests.conftest import on_both_databases, texts_of, write
 
 DONE = {"wait": math.inf}
@@ -18,7 +18,7 @@ ROWS = [
     "什么时候发货,多久发货,两天内。",
 ]
 CLASHING = "如何申请退款"
-LOG = "问题\n怎么注销账号\n如何注销账号\n怎么注销账号\n啥时候发货\n啥时候发货\n积分有什么用\n退款入口在哪\n"
+LOG = ["问题", *["怎么注销账号", "啥时候发货"] * 2, "如何注销账号", "积分有什么用", "退款入口在哪"]
 
 
 @pytest.fixture
@@ -71,7 +71,7 @@ def test_a_resolved_conflict_is_gone_until_its_step_is_undone(
 
 @on_both_databases
 def test_the_logs_questions_are_added_started_and_dismissed(index, review, history):
-    review.workspace.put("log", Upload("log.csv", LOG.encode()))
+    review.workspace.put("log", Upload("log.csv", "\n".join(LOG).encode()))
     everything = [("怎么注销账号", 3), ("啥时候发货", 2), ("积分有什么用", 1)]
     assert listed(review) == everything
     shipping = Entry("什么时候发货", "两天内。")
@@ -164,6 +164,24 @@ def test_an_upload_is_named_by_no_path_and_its_merged_file_can_take_its_place(
     understood = workspace.put("faq", Upload(merged.name, merged.read_bytes()))
     assert (understood.entries, understood.questions, index.conflicts()) == (3, 7, [])
     assert [m.source for m in index.query("怎么注销账号") if m.duplicate] == [merged.name]
+
+
+def test_corrected_columns_hold_for_a_newer_file_with_the_same_header(index, review):
+    def put(*rows, **layout):
+        review.workspace.put("faq", Upload("faq.csv", "\n".join(rows).encode()), Layout(**layout))
+        return index.query("保修期多久")[0].scope
+
+    assert put("产品,问题,答案", "冰箱,保修期多久,十年", scope_column="产品") == "冰箱"
+    assert put("产品,问题,答案", "电视,保修期多久,三年") == "电视"
+    assert put("产品,问题,答案,备注", "电视,保修期多久,三年,无") is None
+
+
+def test_an_old_group_is_not_shown_once_another_of_its_wordings_is_chosen(index, review):
+    index.add(["怎么申请退款", "如何申请退款"])
+    assert review.groups(**DONE).items[0].keep.text == "怎么申请退款"
+    review.history.keep("如何申请退款", instead_of=["怎么申请退款"])
+    assert review.groups(wait=0).items == []
+    assert review.groups(**DONE).items[0].keep.text == "如何申请退款"
 
 
 def test_keep_this_is_always_obeyed_and_brings_back_no_member(index, review, many):

@@ -79,7 +79,10 @@ class Review:
         def show(found: Findings[Group], view: View, stage: Stage | None) -> Page[Group]:
             items = _containing(contains, found.items, found.contents)
             page = page_of(items, offset, limit, stage, view.decisions.version)
-            groups = [_without_rejected(g, view.verdicts) if stage else g for g in page.items]
+            groups = page.items
+            if stage:
+                verdicts = view.verdicts
+                groups = [_without_rejected(g, verdicts) for g in groups if _obeys(g, verdicts)]
             return replace(page, items=[_shortened(g, members) for g in groups if g.duplicates])
 
         return self._latest(self._groups, threshold, wait, show)
@@ -257,6 +260,12 @@ def _is_unresolved(conflict: Conflict, view: View) -> bool:
         and (view.verdicts.on(pair.a.text, pair.b.text) or pair).verdict != "different"
         for pair in conflict.pairs
     )
+
+
+def _obeys(group: Group, verdicts: Verdicts) -> bool:
+    """Not if one of its duplicates has since been chosen as the wording to keep."""
+    others = {verdicts.key_of(match.text) for match in group.duplicates}
+    return verdicts.chosen.keys().isdisjoint(others - {verdicts.key_of(group.keep.text)})
 
 
 def _without_rejected(group: Group, verdicts: Verdicts) -> Group:

@@ -8,7 +8,7 @@ from typing import Literal, get_args
 
 from dedup import ingest
 from dedup.config import MAX_UPLOAD_BYTES, THRESHOLD
-from dedup.errors import InputError
+from dedup.errors import DedupError, InputError
 from dedup.faq.log import log_sheets
 from dedup.faq.merge import merge
 from dedup.files.detect import choose_tables
@@ -75,6 +75,8 @@ class Workspace:
     def put(self, role: Role, file: Upload | None, layout: Layout = AUTOMATIC) -> Understood:
         """Take this file in place of the earlier one, or with none, read that one another way."""
         _check_role(role)
+        if file and layout == AUTOMATIC:
+            layout = self._earlier_layout(role, _accept(file))
         file = _accept(file) if file else self._store.read(lambda view: stored_file(view, role))[0]
         try:
             sheets = _sheets(role, file, layout)
@@ -95,6 +97,15 @@ class Workspace:
                 )
             writer.set_upload(role, file.name, ingest.options_to_json(options), file.data)
         return replace(_understood(sheets), skipped=questions.places or None)
+
+    def _earlier_layout(self, role: Role, file: Upload) -> Layout:
+        """Columns that were corrected stay so for a newer file with the same header."""
+        with suppress(DedupError):
+            earlier, layout = self._store.read(lambda view: stored_file(view, role))
+            if layout != AUTOMATIC:
+                old, new = (_sheets(role, each, layout)[0].table.names for each in (earlier, file))
+                return layout if old and old == new else AUTOMATIC
+        return AUTOMATIC
 
     def remove(self, role: Role) -> None:
         """With an FAQ go its records. Decisions stay."""

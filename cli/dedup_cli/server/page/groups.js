@@ -36,6 +36,7 @@ export function groups(view) {
     if (JSON.stringify(asked) !== lastQuery) acted = null;
     lastQuery = JSON.stringify(asked);
     if (!acted) return (drawn = found.items);
+    if (found.progress && !acted.out && !acted.told) return null; // it still has its old wording
     const holding = async (text) => {
       const holds = (group) => textsOf(group).includes(text);
       const query = { ...asked, contains: text, offset: 0, limit: 100 };

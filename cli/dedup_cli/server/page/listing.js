@@ -10,8 +10,10 @@ import { t } from "./words.js";
 
 const SIZE = 20;
 
+const updatingBar = () => h("progress.updating", { "aria-label": t("updating") });
+
 // `card` makes an item's element, and `none` what an empty list shows. `arrange` may change a
-// page's items before they are drawn.
+// page's items before they are drawn. If it returns none, the old cards stay and take no decision.
 export function listing(view, path, { card, none, query = {}, tools = [], filtered = true, arrange }) {
   const [count, progress, items, pager] = [h("span.count"), h(""), h("section.cards"), h("nav.pager")];
   let cards = new Map(); // by their content
@@ -25,8 +27,9 @@ export function listing(view, path, { card, none, query = {}, tools = [], filter
       const pages = Math.ceil(found.total / SIZE);
       if (pages && page > pages && !found.progress) return turnTo(pages), true;
       const shown = arrange ? await arrange(found, asked, signal) : found.items;
+      if (!shown) return fill(progress, updatingBar());
       const nothing = !found.total && !found.progress && (contains ? empty(t("noneFiltered")) : await none(signal));
-      const updating = shown.length ? h("progress.updating", { "aria-label": t("updating") }) : working(t(`${path}Loading`), found.progress);
+      const updating = shown.length ? updatingBar() : working(t(`${path}Loading`), found.progress);
       fill(progress, found.progress && updating, nothing);
       fill(count, found.total > 0 && t(`${path}Total`, found.total));
       draw(shown);

@@ -43,8 +43,8 @@ const WORDS = {
   sample: ["Example", "示例"],
   readAs: ["Read as", "用作"],
   "faq other": ["—", "—"],
-  "faq question": ["Standard question", "标准问"],
-  "faq similar": ["Other phrasings", "相似问"],
+  "faq question": ["Question", "标准问"],
+  "faq similar": ["Phrasings", "相似问"],
   "faq answer": ["Answer", "答案"],
   "faq scope": ["Scope", "适用范围"],
   "faq id": ["Id", "编号"],
@@ -85,7 +85,7 @@ const WORDS = {
 
   logTitle: ["What customers ask most", "客户问得最多的问题"],
   logHelp: ["The FAQ does not have these wordings yet. The first few matter most, so you need not finish the list.", "这些问法还不在知识库里。越靠前越常见，不必全部处理完。"],
-  logLoading: ["Sorting the log. A long one takes a few minutes…", "正在整理日志，日志较长时需要几分钟…"],
+  logLoading: ["Sorting the log…", "正在整理日志…"],
   logTotal: ["Questions: {0}", "共 {0} 个问题"],
   noLog: ["Drop in a log of customers' questions to see what the FAQ lacks. This step is optional.", "放入客户的提问日志，就能看到知识库还缺什么。这一步可以跳过。"],
   logDone: ["Every question of the log is dealt with.", "日志里的问题都处理完了。"],
@@ -120,7 +120,7 @@ const WORDS = {
   before: ["Before", "训练前"],
   after: ["After", "训练后"],
   rightEntry: ["The right entry comes first, for {0} phrasings kept back as a test", "留作测试的 {0} 种问法中，首选条目正确的比例"],
-  recognised: ["Matched to some entry, of {0} questions of the log", "日志的 {0} 条提问中，能对上某个条目的条数"],
+  recognised: ["Matched to some entry, not always the right one, of {0} questions of the log", "日志的 {0} 条提问中，能对上某个条目的条数（不一定都对）"],
 
   downloadTitle: ["Take your FAQ back", "下载整理好的知识库"],
   downloadHelp: ["Your own file, with your decisions applied. Duplicate entries that agree in their answer and other columns are merged too. The change list says what moved where.", "在你原来的文件上应用所有决定。答案和其他各列都一致的重复条目也会自动合并。每一处改动都记在改动清单里。"],
