@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-CORE_TESTS := $(patsubst %,tests/test_%.py,normalising quantities reading records scale sources)
+CORE_TESTS := $(patsubst %,tests/test_%.py,datasets exports normalising reading records scale workbooks)
 
 .PHONY: demo test test-lowest lint
 
@@ -14,7 +14,7 @@ test: .venv/dev
 
 # The core, on the oldest libraries that it claims to work with.
 test-lowest: .venv/lowest/ready
-	.venv/lowest/bin/pytest -q -rfEs -n 2 -k "not postgres and not server and not http" $(CORE_TESTS)
+	.venv/lowest/bin/pytest -q -rfEs -n 2 -k "not postgres and not server and not http and not kind_of_data" $(CORE_TESTS)
 
 lint: .venv/dev
 	$(BIN)/ruff check .
@@ -36,5 +36,5 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv/lowest
 	$(PYTHON) .ci/lowest.py > .venv/lowest/pins.txt
 	.venv/lowest/bin/pip install -q -r .venv/lowest/pins.txt -e . \
-		httpx hypothesis odfpy openpyxl "psycopg[binary]" pytest pytest-xdist xlwt
+		httpx hypothesis odfpy openpyxl pillow "psycopg[binary]" pytest pytest-xdist xlwt
 	touch $@

@@ -14,6 +14,7 @@ from contextlib import closing, suppress
 from dataclasses import asdict, replace
 from functools import partial
 from hashlib import sha256
+from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
 
@@ -59,6 +60,8 @@ def read_sources(
         check_source_name(name)
         if len(files) != 1:
             raise InputError("`source=` names one file. Index the files one at a time.")
+    if not all(isinstance(file, str | PathLike) for file in files):
+        raise InputError("Give each file as an argument of its own, and not in a list.")
     sources: dict[File, Source] = {}
     for file in files:
         # A pipe has no name that would mean the same questions next time.

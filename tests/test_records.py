@@ -124,6 +124,15 @@ def test_a_scoped_search_finds_what_exact_search_there_finds(
     assert_found([text for number, text in enumerate(texts) if number % 3])
 
 
+def test_a_blank_answer_is_not_taken_from_another_scope(index):
+    rows = "冰箱,保修多久,保修几年,十年", ",,保修期多长,", "电视,保修多久,保修几年,"
+    index.index_files(
+        write("faq.csv", "线,标准问,相似问,答案", *rows), layout=Layout(scope_column="线")
+    )
+    found = (index.query("保修期多长", scope=scope)[0] for scope in ("冰箱", "电视"))
+    assert [(match.answer, match.score == 1) for match in found] == [("十年", True), (None, False)]
+
+
 def test_an_index_in_memory_makes_no_file_and_serves_threads():
     with dedup.Index(":memory:") as index, dedup.Index(":memory:") as other:
         assert (index.query("怎么退款"), index.find_duplicates(), index.status().records) == (

@@ -194,12 +194,14 @@ class _EntryReader:
         if is_under_heading and self._above is not None:
             entry = self.rows[self._above].entry
         first = self.rows[self._firsts[entry]] if entry in self._firsts else None
+        if first and line.text(self.columns.scope).strip() and not self._in_scope(line, first):
+            first = None  # an entry of that name in another scope is another entry
         takes_answer = first is not None and answer is None and first.answer is not None
         if first and takes_answer:
             answer = first.answer
         if entry is not None and not (first and answer == first.answer):
             self._firsts[entry] = len(self.rows)
-        elif first and self._is_standard and any(texts[1:]) and self._in_scope(line, first):
+        elif first and self._is_standard and any(texts[1:]):
             texts[0] = texts[0][1:]  # a standard question counts once, however often it stands
         own = zip(self.columns.questions, texts, strict=True)
         phrasings = dict.fromkeys(t for column, ts in own if column not in line.merged for t in ts)

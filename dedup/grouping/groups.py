@@ -174,7 +174,8 @@ def priority_order(
     order = list(firsts.values())
     if keep == "longest":
         order.sort(key=lambda first: heads.get(first, first))
-        order.sort(key=lambda first: -len(corpus.raw[heads.get(first, first)].strip()))
+        lengths = {first: len(corpus.raw[heads.get(first, first)].strip()) for first in order}
+        order.sort(key=lambda first: -lengths[first])
     elif keep == "frequent":
         totals = {first: sum(corpus.counts[p] for p in own) for first, own in repeated.items()}
         order.sort(key=lambda first: -totals.get(first, corpus.counts[first]))
