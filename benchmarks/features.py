@@ -14,7 +14,7 @@ from dedup.files.table import Sheet
 from dedup.files.write import table_writer
 
 SMALL_BASE = 1000  # phrasings; the large one has ten times as many
-TUNING_ENTRIES = 48
+TUNING_PHRASINGS = 1000
 SCOPES = 1000
 
 
@@ -50,7 +50,9 @@ def formats(bench: Bench, index_seconds: float, seconds: float) -> Iterator[Line
 
 def fine_tuned(bench: Bench, seconds: float) -> Iterator[Line]:
     if not (model := bench.work / "tuned").exists():
-        bench.run("-m", "dedup_cli", "train", _faq(bench, 4 * TUNING_ENTRIES), "--output", model)
+        bench.run(
+            "-m", "dedup_cli", "train", _faq(bench, TUNING_PHRASINGS), "-o", model, "--epochs", 1
+        )
     indexing = bench.index(
         "tuned", bench.file(PEER_SIZE, bench.lines[:PEER_SIZE]), "--model", model
     )

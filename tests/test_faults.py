@@ -95,8 +95,9 @@ def timed(*arguments):
 def state(db, probes):
     """All that the store holds, and what a search makes of its vectors."""
     with closing(open_database(db)) as database, database.read() as reader:
-        records = [record for *_, record in reader.all_records()]
-        stored = reader.model(), reader.verdicts(), reader.count_texts()
+        ids = [row.id for block in reader.all_texts() for row in block]
+        records = [each.record for each in sorted(reader.records(ids), key=lambda r: r.id)]
+        stored = reader.model(), reader.decisions(), reader.count_texts()
     with dedup.Index(db) as index:
         found = [
             [(m.text, m.score) for m in a.matches] for a in index.query_many(probes, rerank=False)

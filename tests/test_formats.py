@@ -46,7 +46,8 @@ def assert_whole(index, expected):
 def test_a_stored_database_opens_whole_and_takes_writes(expected, index):
     assert_whole(index, expected)
     with index.review() as review:
-        steps = review.history.steps().items
+        steps, log = review.history.steps().items, review.log(wait=60).items
+    assert [asked.text for asked in log] == expected.get("log", [])
     assert len(steps) == expected.get("steps", len(expected["verdicts"]) + 1)
 
 

@@ -37,6 +37,7 @@ def test_it_answers_like_the_commands(shared):
         assert settled(shared, path, offset=1, limit=2) == {
             "items": found[1:3],
             "total": len(found),
+            "version": "",
         }
     assert shared.get("/health").json() == {"status": "ok"}
     document = shared.get("/openapi.json").json()

@@ -1,4 +1,4 @@
-"""The rows of one file that are also in another file or an index: `clean --against`."""
+"""The rows of one file that are also in another file or an index."""
 
 import re
 from collections import defaultdict

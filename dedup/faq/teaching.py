@@ -55,10 +55,8 @@ class Teacher:
             raise InputError("This index is shared or in memory. Teach its model with `train()`.")
         with self._lock:
             if self.state.progress is None:
-                self.state, self._child = (
-                    Teaching(self.state.available, Stage("Reading", 0, 1)),
-                    Child(),
-                )
+                self.state = Teaching(self.state.available, Stage("Reading", 0, 1))
+                self._child = Child()
                 folder = models / secrets.token_hex(4)
                 self._thread = threading.Thread(
                     target=self._run, args=(self._child, folder), daemon=True
@@ -94,23 +92,17 @@ class Teacher:
             train, [], folder, db=store.location, device=store.device, progress=self._report
         )
         old, faq, asked = store.read(lambda view: (view.model, _faq_rows(view), log_rows(view)))
-        asked = asked[:: 1 + len(asked) // SAMPLE]
-        before, after = (
-            Figures(figures.reranker.hit_at_1, self._recognised(model, faq, asked))
-            for figures, model in (
-                (done.before, old),
-                (done.after, load_model(folder, store.device)),
-            )
-        )
-        measures = ((f.reranker.hit_at_1 or f.reranker.auc or 0) for f in (done.before, done.after))
-        if is_taken := next(measures) <= next(measures):
-            with store.write() as writer:
-                store.move_to(writer, folder)
-                writer.add_step(
-                    "teach", [StoredDecision("teach", folder.name, details=old.location)]
-                )
-        model = folder.name if is_taken else None
-        return Teaching(True, None, None, before, after, done.after.queries or 0, len(asked), model)
+        new, asked = load_model(folder, store.device), asked[:: 1 + len(asked) // SAMPLE]
+        was, now = done.before.reranker, done.after.reranker
+        before = Figures(was.hit_at_1, self._recognised(old, faq, asked))
+        after = Figures(now.hit_at_1, self._recognised(new, faq, asked))
+        outcome = Teaching(True, None, None, before, after, done.after.queries or 0, len(asked))
+        if (now.hit_at_1 or now.auc or 0) < (was.hit_at_1 or was.auc or 0):
+            return outcome
+        with store.write() as writer:
+            store.move_to(writer, folder)
+            writer.add_step("teach", [StoredDecision("teach", folder.name, details=old.location)])
+        return replace(outcome, model=folder.name)
 
     def _recognised(self, model: Model, faq: list[Row], asked: list[Row]) -> int | None:
         if not asked:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import cache, partial
 from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from dedup import isolation
 from dedup.devices import Device, choose_device, defer_device
@@ -16,6 +17,9 @@ from dedup.model.matcher import WINDOW, ChineseOnly, NetworkMatcher
 from dedup.model.model import Engine, Matcher, Model
 from dedup.model.onnx_engine import OnnxEngine
 from dedup.model.persistence import BUNDLED, ModelFiles, ScoreMapFile, holds_model
+
+if TYPE_CHECKING:  # it loads torch
+    from dedup.model.hub import HubMatcher
 
 ModelName = str | PathLike[str] | None
 
@@ -85,16 +89,18 @@ def _engine(files: ModelFiles, device: str) -> Engine:
 
 def _from_hub(name: str, device: Device) -> Model:
     device = choose_device(device)  # it loads torch anyway
-    matcher: HubMatcher | IsolatedMatcher
-    if isolation.NEEDED:
-        matcher = IsolatedMatcher(name, device)
-    else:
-        from dedup.model.hub import HubMatcher
-
-        matcher = HubMatcher(name, device)
+    matcher = _hub_matcher(name, device)
     hash, former_hash = matcher.fingerprints()
     calibration = Calibration.single(PLAIN_COSINE)
     return Model(name, hash, device, matcher, calibration, former_hash=former_hash)
+
+
+def _hub_matcher(name: str, device: str) -> "HubMatcher | IsolatedMatcher":
+    if isolation.NEEDED:
+        return IsolatedMatcher(name, device)
+    from dedup.model.hub import HubMatcher
+
+    return HubMatcher(name, device)
 
 
 def _fitted(fitted: ScoreMapFile, folder: Path, device: Device) -> Model:
