@@ -6,12 +6,14 @@ a file is indexed again, and any of them can be undone.
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from dedup.entries import Entry, entry_of
+from dedup.text import normalise
 from dedup_indexer.records import Record, StoredDecision
+from dedup_indexer.writer import Writer
 
 ADDED = "<added>"  # the source of added phrasings, whose line is the step that added them
 
@@ -25,22 +27,33 @@ class Move(NamedTuple):
 class Amendment(NamedTuple):
     needs: list[Entry]  # it lapses when the FAQ's file no longer has one of these
     moves: list[Move]  # with none, the entries that it needs are both right
+    beside: Sequence[str] = ()  # for a new entry, names of others by which its FAQ is known
 
     def to_json(self) -> str:
         return json.dumps(self)
 
     @classmethod
     def from_json(cls, details: str) -> "Amendment":
-        needs, moves = json.loads(details)
+        needs, moves, *beside = json.loads(details)
         return cls(
             [Entry(*entry) for entry in needs],
             [Move(old and Entry(*old), text, new and Entry(*new)) for old, text, new in moves],
+            *beside,
         )
 
 
 def amendments_in(decisions: Iterable[StoredDecision]) -> dict[int, Amendment]:
     """By step."""
     return {d.step: Amendment.from_json(d.details or "") for d in decisions if d.kind == "amend"}
+
+
+def retire_written(writer: Writer, new_texts: Collection[str]) -> None:
+    """An added phrasing that a file now has is that file's to move, reword or delete."""
+    for step, amendment in amendments_in(writer.decisions()).items():
+        added = (move.text for move in amendment.moves if move.source is None)
+        if any(text and normalise(text) in new_texts for text in added):
+            writer.remove_lines(ADDED, step)
+            writer.set_kind(step, "retired")
 
 
 class Amendments:
@@ -53,28 +66,33 @@ class Amendments:
         self._both_right: dict[Entry, set[Entry]] = defaultdict(set)
         given = (entry_of(record) for record in records if record.source != ADDED) if stored else ()
         entries = set(filter(None, given))
+        names = {entry.name for entry in entries}
         written = {(entry.name, entry.scope) for entry in entries}
         for step, amendment in stored.items():
-            # An entry that was started on the page may since have been written into the file.
-            new = amendment.moves[0].target if not amendment.needs else None
-            if entries.issuperset(amendment.needs) and not (
-                new and (new.name, new.scope) in written
-            ):
+            self._follow_marks(amendment)
+            # An entry that was started on the page belongs to one FAQ, which may now have it.
+            new = None if amendment.needs else amendment.moves[0].target
+            is_written = new and (new.name, new.scope) in written
+            is_foreign = amendment.beside and names.isdisjoint(amendment.beside)
+            if entries.issuperset(amendment.needs) and not (is_written or is_foreign):
                 self._take(step, amendment, entries)
 
     def _take(self, step: int, amendment: Amendment, entries: set[Entry]) -> None:
         self.in_force[step] = amendment
-        if not amendment.moves:
-            a, b = amendment.needs
-            self._mark_both_right(a, [b])
         entries -= {move.source for move in amendment.moves if move.text is None}
         for move in amendment.moves:
             if move.source:
                 self._moves[move.source].append((step, move))
             if move.target:
                 entries.add(move.target)
-            if move.source and move.target and move.text is None and len(amendment.needs) == 1:
-                self._mark_both_right(move.target, list(self._both_right[move.source]))
+
+    def _follow_marks(self, amendment: Amendment) -> None:
+        """Also through a step that has lapsed, since the file may have taken it in."""
+        if not amendment.moves:
+            self._mark_both_right(amendment.needs[0], amendment.needs[1:])
+        for source, text, target in amendment.moves:
+            if source and target and text is None:
+                self._mark_both_right(target, [*self._both_right[source] - {target}])
 
     def _mark_both_right(self, entry: Entry, others: list[Entry]) -> None:
         for other in others:
@@ -83,6 +101,10 @@ class Amendments:
 
     def are_both_right(self, a: Entry, b: Entry) -> bool:
         return b in self._both_right.get(a, ())
+
+    def is_marked(self, entry: Entry) -> bool:
+        """Whether it and some other entry are both right."""
+        return bool(self._both_right.get(entry))
 
     def additions(self) -> list[Record]:
         """The added phrasings, as the store holds them."""

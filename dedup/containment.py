@@ -25,6 +25,7 @@ FEW_CHARACTERS = 1_000_000
 
 _BREAK = "\ue000"  # stands for a line break, which normalisation would drop
 _OPENS, _ENDS_SENTENCE = f':"“「『【《>]{_BREAK}', f'。?!.;"”」』】》<[({_BREAK}'
+_IN_NUMBER = re.compile(r"(?<=[0-9])\.?[0-9]|(?<=[0-9]\.)[0-9]")
 # A phrase of nothing but these asks nothing by itself.
 _FUNCTION_WORDS = re.compile(
     "意思|原因|情况|问题|回答|可以|应该|怎么|如何|什么|知道|一下|[\\W这那是为啥回事我你您该要办样的了吗呢吧啊好谢请问帮]"
@@ -95,11 +96,17 @@ def _occurrences(phrases: list[str], hosts: list[tuple[int, str]]) -> dict[str, 
         )
         for host, text in hosts:
             for number, start, end in automaton.find_matches_as_indexes(text, overlapping=True):
-                if end - start < len(text) and len(own := found[part[number]]) < MOST_HOSTS:
+                if end - start == len(text) or _cuts_a_number(text, start, end):
+                    continue
+                if len(own := found[part[number]]) < MOST_HOSTS:
                     before, after = text[max(0, start - 40) : start], text[end : end + 40]
                     context = before[-CONTEXT:], after.lstrip("?!.。~")[: CONTEXT // 2]
                     own.append(_Occurrence(host, start, context, _length(before + after)))
     return found
+
+
+def _cuts_a_number(text: str, *places: int) -> bool:
+    return any(_IN_NUMBER.match(text, place) for place in places)
 
 
 def _is_set_off(phrase: str, start: int, raw_host: str) -> bool:

@@ -54,21 +54,26 @@ def cpu_threads() -> int:
 
 
 def in_threads(work: Callable[[Item], T], items: Sequence[Item], threads: int) -> Iterator[T]:
-    """Like `map`. Only a few items wait in the shared pool, so a long job holds up no other."""
+    """Like `map`. The caller does what the shared pool has not begun, so jobs hold none up."""
     if min(len(items), threads) < 2:
         yield from map(work, items)
         return
     pool = _pool(threads, os.getpid())
-    started: deque[Future[T]] = deque()
+    started: deque[tuple[Item, Future[T]]] = deque()
+
+    def oldest() -> T:
+        item, future = started.popleft()
+        return work(item) if future.cancel() else future.result()
+
     try:
         for item in items:
-            started.append(pool.submit(work, item))
+            started.append((item, pool.submit(work, item)))
             if len(started) > 2 * threads:
-                yield started.popleft().result()
+                yield oldest()
         while started:
-            yield started.popleft().result()
+            yield oldest()
     finally:
-        for future in started:
+        for _, future in started:
             future.cancel()
 
 

@@ -21,7 +21,7 @@ from dedup.config import (
 from dedup.devices import Device, choose_device
 from dedup.distributed.workers import workers_at
 from dedup.entries import entry_of
-from dedup.errors import NoIndexError
+from dedup.errors import InputError, NoIndexError
 from dedup.faq.conflicts import find_conflicts
 from dedup.faq.history import History
 from dedup.faq.review import Review
@@ -203,6 +203,8 @@ class Index:
         check_threshold(threshold)
         check_keep(keep)
         if against is not None:
+            if not isinstance(against, Index):
+                raise InputError("`against` is an open index, as `dedup.Index(path)` gives.")
             against.status()  # fail before the long work
         with workers_at(ray) as workers:
 

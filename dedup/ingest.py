@@ -19,8 +19,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dedup import __version__
-from dedup.amendments import ADDED
-from dedup.config import silent
+from dedup.amendments import ADDED, retire_written
+from dedup.config import MAX_UPLOAD_BYTES, silent
 from dedup.errors import DatabaseError, InputError
 from dedup.files.delimited import numbered_lines
 from dedup.files.detect import choose_tables, find_header
@@ -51,6 +51,7 @@ class Source(NamedTuple):
     bookmark: str | None = None
     since: str | None = None  # the source's earlier bookmark, where the rows are only those past it
     file: File | None = None  # None for a pipe, whose rows are appended
+    data: bytes = b""  # the file, where it is small enough to stand for an upload of its name
 
 
 def read_sources(
@@ -128,7 +129,9 @@ def read_source(
     options = options if layout.sheets else options | {"": whole}
     sheets = [grid.sheet or "" for grid in document.grids] if layout.sheets else ()
     # A row that was skipped is reported again each time.
-    return Source(name, questions, options, sheets, None if questions.too_long else bookmark, since)
+    bookmark = None if questions.too_long else bookmark
+    data = document.data if len(document.data) <= MAX_UPLOAD_BYTES else b""
+    return Source(name, questions, options, sheets, bookmark, since, data=data)
 
 
 def _bookmark(text: str, layout: Layout, since: str | None) -> tuple[str, int | None]:
@@ -180,14 +183,23 @@ def write_source(writer: Writer, source: Source, encode: Encode, replace: bool) 
         if not revision.kept and not revision.dropped:
             _warn_of_original(writer, name, source.questions.rows)
         writer.apply(revision, encode)
+        new = (row for place, row in enumerate(revision.rows) if place not in revision.kept)
+        retire_written(writer, {row.normalised for row in new if row.entry or row.answer})
     writer.set_bookmark(name, source.bookmark)
     writer.set_options(name, options_to_json(source.options))
-    forget_upload(writer, name)
+    if source.data and "" in source.options and _is_uploaded(writer, name):
+        writer.set_upload("faq", name, options_to_json(source.options), source.data)
+    else:
+        forget_upload(writer, name)
+
+
+def _is_uploaded(writer: Writer, source: str) -> bool:
+    return (upload := writer.uploads().get("faq")) is not None and upload.name == source
 
 
 def forget_upload(writer: Writer, source: str) -> None:
     """The workbook that was given on the page no longer is what the source holds."""
-    if (upload := writer.uploads().get("faq")) and upload.name == source:
+    if _is_uploaded(writer, source):
         writer.remove_upload("faq")
 
 

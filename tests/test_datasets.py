@@ -72,6 +72,28 @@ def test_a_column_that_must_match_is_compared_by_meaning():
     assert survivors(rows, keep="first", layout=matched) == [0, 2, 3]
 
 
+def test_a_column_that_must_match_holds_against_a_file_and_an_index(index):
+    passages = "红楼梦是清代的小说", "相对论是物理理论"
+    rows = [{"question": "这段话的作者是谁，写于哪一个年代", "context": text} for text in passages]
+    layout = Layout(match_columns="context")
+    index.index_files(jsonl("test.jsonl", rows[:1]), layout=layout)
+    for other in ("test.jsonl", "dedup.db"):
+        assert survivors(rows, against=other, layout=layout) == [1]
+
+
+def test_rows_of_several_shapes_are_each_read_in_their_own(caplog):
+    rows = [openai(ASKED, n=0), alpaca(OTHER, n=1), sharegpt(AGAIN, n=2), {"note": "空的"}]
+    assert dedup.read_texts(jsonl("in.jsonl", rows)) == [ASKED, OTHER, AGAIN]
+    assert "line 4 has no question" in caplog.text
+    replies = {"chosen": [{"role": "assistant", "content": "找客服"}]}
+    assert dedup.read_texts(jsonl("in.jsonl", [{"prompt": ASKED} | replies])) == [ASKED]
+
+
+@pytest.mark.parametrize("name", ["sentiment", "is_toxic", "image_id", "B"])
+def test_a_label_that_is_a_number_keeps_its_row(name):
+    assert survivors([{"index": n, "question": ASKED, name: min(n, 1)} for n in range(3)]) == [0, 1]
+
+
 def test_rows_of_two_scopes_are_no_duplicates():
     rows = [{"id": n, "q": ASKED, "shop": shop} for n, shop in enumerate([1, 2, 1])]
     assert survivors(rows, layout=Layout(scope_column="shop")) == [0, 1]
@@ -118,6 +140,8 @@ def test_a_condition_or_a_verdict_makes_no_leak(index):
     index.add(hosts)
     checks = index.check(["能坐飞机吗", "我该怎么办", "孕妇能吃螃蟹吗"])
     assert [check.verdict == "duplicate" for check in checks] == [False, False, True]
+    index.add(["小明有125个苹果，吃掉了3个，还剩下多少个苹果？请写出你的计算过程"])
+    assert index.check(["25个苹果，吃掉了3个，还剩下多少个苹果？"])[0].verdict != "duplicate"
     index.set_verdict("孕妇能吃螃蟹吗", hosts[2], "different")
     assert index.check(["孕妇能吃螃蟹吗"])[0].verdict != "duplicate"
 
@@ -158,6 +182,9 @@ CODE = "def f(x):\n    if x:\n        a()\n        b()"
         (f"{ENGLISH} Pay 15 now. {ENGLISH}", f"{ENGLISH} Pay 1.5 now. {ENGLISH}", False),
         ("Hello, how do I pay?", "hello how do I pay", True),
         ("How do I open an account?", "How do I close an account?", False),
+        ("git branch -d feature", "git branch -D feature", False),
+        ("rm -rf /tmp/a", "rm -rf / tmp/a", False),
+        ("ls -l", "ls  -l ", True),
         ("What is C++?", "What is C#?", False),
         (CODE, CODE.replace("\n", "  \r\n") + "\n", True),
         (CODE, CODE.replace("        b", "    b"), False),
@@ -208,6 +235,16 @@ def test_each_kind_of_data_comes_back_as_that_kind():
     assert list(dedup.deduplicate(frame).index) == list("wxz")
     with pytest.raises(InputError, match="has no column 答案"):
         dedup.deduplicate(frame, columns="答案")
+
+
+def test_a_kind_of_data_with_arrays_and_missing_values():
+    import pandas
+
+    rows = [alpaca(earlier, "继续", n=0) for earlier in ("写一首关于春天的诗", "解释量子力学") * 2]
+    pandas.DataFrame(rows).to_parquet("rows.parquet")
+    frame = pandas.read_parquet("rows.parquet")
+    for data in (frame, [row | {"note": pandas.NA} for row in frame.to_dict("records")]):
+        assert dedup.duplicate_positions(data).kept == [0, 1]
 
 
 def test_positions_give_each_survivor_and_other_content_keeps_a_row(caplog):

@@ -201,3 +201,52 @@ def test_keep_this_is_always_obeyed_and_brings_back_no_member(index, review, man
         for saved in reversed(made):
             history.undo(saved.step.id)
     assert index.find_duplicates() == start
+
+
+def merged(file, **options):
+    dedup.merge(file, "out.csv", db="dedup.db", overwrite=True, **options)
+    return dedup.read_texts("out.csv")
+
+
+def test_both_are_right_outlives_a_new_name_or_answer(index, history):
+    shipping = Entry("什么时候发货", "两天内。")
+    history.keep_both(REFUND, RETURN)
+    history.move(RETURN.name, RETURN, shipping)
+    assert index.conflicts() == []
+    history.merge(shipping, REFUND, "新答案")
+    assert index.conflicts() == []
+    merged("faq.csv")
+    index.index_files("out.csv", source="faq.csv", replace=True)
+    assert index.conflicts() == []
+
+
+def test_a_step_whose_phrasing_was_moved_on_cannot_be_undone(history):
+    first = history.move(CLASHING, RETURN, REFUND)
+    history.move(CLASHING, REFUND, None)
+    with pytest.raises(InputError, match="builds on this one"):
+        history.undo(first.step.id)
+
+
+def test_a_new_entry_goes_into_its_own_faq_only_until_the_file_has_it(index, history):
+    history.start("怎么注销账号", "在设置里。")
+    assert merged(write("hr.csv", "问题,答案", "年假有几天,五天。")) == ["年假有几天"]
+    assert "怎么注销账号" in merged("faq.csv")
+    for name in ("怎么注销账号", "账号注销的流程"):
+        index.index_files(write("faq.csv", *ROWS, f"{name},,在设置里。"))
+    assert "怎么注销账号" not in merged("faq.csv")
+    assert [step.lapsed for step in history.steps().items] == [True]
+
+
+def test_a_dismissed_question_takes_its_other_wordings_out_of_merge(history):
+    log = write("log.txt", "啥时候发货", "什么时候发货呢")
+    assert "什么时候发货呢" in merged("faq.csv", add=log)
+    history.dismiss("啥时候发货")
+    assert merged("faq.csv", add=log) == dedup.read_texts("faq.csv")
+
+
+def test_the_page_and_the_commands_take_turns_on_one_file(index, review):
+    file = write("faq.csv", *(f"{n or '编号'},{row}" for n, row in enumerate(ROWS)))
+    index.index_files(file, layout=Layout(id_column="编号"))
+    review.workspace.put("faq", Upload("faq.csv", file.read_bytes()))
+    index.index_files(write("faq.csv", file.read_text("utf-8") + "9,怎么注销账号,,在设置里。"))
+    assert (review.workspace.files()["faq"].entries, len(index.get("1", "9"))) == (4, 3)

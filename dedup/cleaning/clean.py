@@ -57,7 +57,7 @@ def clean(
     sheets, (notes, pinned) = question_sheets(tables), rewriter.attachments()
     loaded, decisions = model_and_decisions(db, model, device)
     judge = Judge(loaded, decisions.verdicts, threshold, keep, progress)
-    phrasings = Phrasings(sheets, pinned)
+    phrasings = Phrasings(sheets, pinned, joined=against is not None)
     if against is None:
         outcome = RowCleaner(phrasings, judge).run()
     else:

@@ -22,8 +22,10 @@ BUCKET = 4  # texts kept under one band, so that a template costs a bounded numb
 TOKENS_PER_CHANGE = 50  # a token is a Chinese character, a word or a number
 MOST_CHANGES = 200
 LONGEST_CHANGE = 3
+CHARACTERS_PER_SYMBOL = 50  # a text with fewer is a command or a formula
 EDGE = 30  # tokens; a first or last sentence counts for no more
 
+_SYMBOL = re.compile(r"[=+*/\\^$%<>{}\[\]|_`]|(?<!\S)--?\w|\w\(")
 _TOKEN = re.compile(r"\d+(?:[.,:]\d+)*|[^\W\d_\u3400-\u9fff]+|\S")
 _SENTENCE_END = re.compile(r"[。\n]|[.?!;:](?![!-~])")
 _IDLE = re.compile(
@@ -51,6 +53,8 @@ class Text:
     def tokens(self) -> list[str]:
         if is_code(self.raw):  # in which every character counts
             return [self.normalised]
+        if len(_SYMBOL.findall(self.raw)) * CHARACTERS_PER_SYMBOL > len(self.raw):
+            return [" ".join(self.raw.split())]
         return [token for sentence in self.sentences for token in sentence] or [self.normalised]
 
     @cached_property
@@ -128,7 +132,6 @@ class Originals:
         return None
 
     def _keys(self, text: Text) -> Iterator[object]:
-        yield text.normalised
         yield " ".join(text.tokens)
         yield from text.bands
 

@@ -104,7 +104,10 @@ def _is_dataset(data: Any) -> bool:
 def _as_frame(data: Any) -> Any:
     import narwhals
 
-    return narwhals.from_native(data, eager_only=True, pass_through=True)
+    try:
+        return narwhals.from_native(data, eager_only=True, pass_through=True)
+    except narwhals.exceptions.DuplicateError:
+        raise InputError("Two columns of the frame have one name. Rename one of them.") from None
 
 
 def _sheet_of_texts(texts: list[Any]) -> QuestionSheet:
@@ -121,15 +124,23 @@ def _rows(data: Any) -> Iterable[dict[Any, Any]]:
     if isinstance(data, list):
         if strays := [n for n, row in enumerate(data, 1) if not isinstance(row, Mapping)]:
             raise InputError(f"Row {strays[0]} is not a dict, as the first one is.")
-        return map(dict, data)
+        return (_plain(dict(row)) for row in data)
     if _is_dataset(data):
         columns = data.with_format(None).to_dict()
     else:
-        columns = {series.name: _values(series) for series in _as_frame(data).iter_columns()}
+        columns = {
+            series.name: _plain(series.to_list()) for series in _as_frame(data).iter_columns()
+        }
     return (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
 
 
-def _values(series: Any) -> list[Any]:
+def _plain(value: Any) -> Any:
     """pandas has missing values of its own, and holds lists as arrays."""
-    cells = zip(series.to_list(), series.is_null().to_list(), strict=True)
-    return [None if missing else getattr(v, "tolist", lambda v=v: v)() for v, missing in cells]
+    if isinstance(value, str):
+        return value
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, list | tuple):
+        return list(map(_plain, value))
+    if isinstance(value, dict):
+        return {key: _plain(inner) for key, inner in value.items()}
+    return None if type(value).__name__ == "NAType" else value

@@ -109,13 +109,19 @@ class Clusters:
         return self._grouper.group_places(judged, progress).members | self._copies(copied)
 
     def _copies(self, places: list[int]) -> Groups:
-        corpus, groups = self._corpus, defaultdict(list)
+        corpus = self._corpus
+        groups: Groups = defaultdict(list)
         heads, equals = priority_order(corpus, places, self._judge.keep, {})
-        texts = ((head, Text(corpus.raw[head], corpus.keys[head].normalised)) for head in heads)
+        spellings: dict[str, list[int]] = defaultdict(list)  # in code, each is a text of its own
+        for place in (
+            place for head in heads for place in dict.fromkeys([head, *equals.get(head, ())])
+        ):
+            spellings[corpus.raw[place]].append(place)
+        texts = (
+            (own[0], Text(raw, corpus.keys[own[0]].normalised)) for raw, own in spellings.items()
+        )
         copies = find_copies(texts, self._judge.threshold)
-        for head in heads:
-            original, score, *_ = copies.get(head, (head, 1.0))
-            for place in equals.get(head, [head]):
-                if place != original:
-                    groups[original].append(Member(place, score, None))
-        return groups
+        for own in spellings.values():
+            original, score, *_ = copies.get(own[0], (own[0], 1.0))
+            groups[original] += [Member(place, score, None) for place in own if place != original]
+        return {head: members for head, members in groups.items() if members}

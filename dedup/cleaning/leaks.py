@@ -33,12 +33,10 @@ def find_leaks(ours: Phrasings, other: File, layout: Layout, judge: Judge) -> Ou
     theirs, name = _read(other, layout), name_of(other)
     records = [Record(0, row.text, name, row.line, row.sheet, scope=row.scope) for row in theirs]
     judged = [row for row in theirs if judge.can_judge(row.text, row.normalised)]
-    with closing(
-        Store.in_memory(name, judged, judge.model, judge.verdicts, judge.progress)
-    ) as store:
-        return ours.outcome(
-            store.read(lambda view: _leaks(ours.rows, theirs, records, view, judge))
-        )
+    store = Store.in_memory(name, judged, judge.model, judge.verdicts, judge.progress)
+    with closing(store):
+        found = store.read(lambda view: _leaks(ours.rows, theirs, records, view, judge))
+    return ours.outcome(found)
 
 
 def _is_index(other: File) -> bool:
@@ -52,11 +50,18 @@ def _is_index(other: File) -> bool:
 def _read(file: File, layout: Layout) -> list[Row]:
     """With the same columns as the first file, where it has them."""
     document = read_document(file, AUTOMATIC)
-    same = Layout(layout.columns, split=layout.split, scope_column=layout.scope_column)
-    for tried in (same, replace(same, scope_column=None)):
+    # A column that must match is never left out, or rows that differ in it would go.
+    least = Layout(match_columns=layout.match_columns)
+    same = replace(least, columns=layout.columns, split=layout.split)
+
+    def rows(own: Layout) -> list[Row]:
+        return Phrasings(question_sheets(choose_tables(document, own)), joined=True).rows
+
+    scoped = Layout(scope_column=layout.scope_column)
+    for tried in (same.over(scoped), least.over(scoped), same):
         with suppress(ColumnError):
-            return Phrasings(question_sheets(choose_tables(document, tried))).rows
-    return Phrasings(question_sheets(choose_tables(document, AUTOMATIC))).rows
+            return rows(tried)
+    return rows(least)
 
 
 def _rows_of(view: View) -> tuple[list[Row], list[Record]]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from dedup.cleaning.contents import FURTHER_ROWS, Content, Contents, differing
 from dedup.cleaning.judge import Clusters, Groups, Judge
 from dedup.files.cells import answer_text
-from dedup.files.questions import QuestionSheet, TableRow
+from dedup.files.questions import QuestionSheet, TableRow, with_matched
 from dedup.files.rewrite import RowKey
 from dedup.text import check_unicode, is_blank, normalise
 from dedup_indexer.records import Row
@@ -39,14 +39,17 @@ class Outcome:
 class Phrasings:
     """The questions of some sheets, of any length. A place is a phrasing's number."""
 
-    def __init__(self, sheets: Sequence[QuestionSheet], pinned: Collection[RowKey] = ()) -> None:
+    def __init__(
+        self, sheets: Sequence[QuestionSheet], pinned: Collection[RowKey] = (), joined: bool = False
+    ) -> None:
+        """With `joined`, a column that must match is part of the text, as it is in an index."""
         self.rows: list[Row] = []
         self.owners: list[tuple[Contents, TableRow]] = []
         self._pinned = pinned
         for sheet in sheets:
             contents = Contents(sheet)
             for row in sheet.rows:
-                for text in row.phrasings:
+                for text in with_matched(sheet, row) if joined else row.phrasings:
                     check_unicode(text, sheet.table.place(row.line.number))
                     self.rows.append(sheet.row_for_store(row, text, normalise(text)))
                     self.owners.append((contents, row))

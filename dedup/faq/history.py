@@ -18,6 +18,7 @@ from dedup.verdicts import check_pair, choose_wording
 from dedup_indexer.records import Row, StoredDecision
 from dedup_indexer.writer import Writer
 
+BESIDE = 20  # names, by which the FAQ of a new entry is known
 _GONE = "This entry has changed since it was shown. Look at it again."
 
 
@@ -130,12 +131,21 @@ class History:
         check_scope(scope, "The entry")
         entry = Entry(_one_line(text), _accept_answer(answer), scope or None)
         with self._writing(seen) as (writer, view):
-            entries = (entry_of(each.record) for _, each in view.entry_records())
-            if any(e and (e.name, e.scope) == (entry.name, entry.scope) for e in entries):
+            records = [each.record for _, each in view.entry_records()]
+            if any(
+                e and (e.name, e.scope) == (entry.name, entry.scope) for e in map(entry_of, records)
+            ):
                 raise InputError("The FAQ has an entry of this name already.")
-            return self._amend(
-                writer, "start", Amendment([], [Move(None, entry.name, entry)]), entry.name
+            written = (
+                entry_of(each.record)
+                for _, each in view.reader.entry_records()
+                if each.record.source != ADDED
             )
+            names = list(dict.fromkeys(each.name for each in written if each))
+            started = Amendment(
+                [], [Move(None, entry.name, entry)], names[:: 1 + len(names) // BESIDE]
+            )
+            return self._amend(writer, "start", started, entry.name)
 
     def dismiss(self, text: str, *, seen: str | None = None) -> Saved:
         """Leave a log's question out of the list, and out of `merge`."""
@@ -196,7 +206,13 @@ def _steps(view: View) -> list[Step]:
         made[each.step].append(each)
     in_force = view.amendments.in_force
     return [
-        _step(id, action, time, made[id], made[id][0].kind == "amend" and id not in in_force)
+        _step(
+            id,
+            action,
+            time,
+            made[id],
+            made[id][0].kind in ("amend", "retired") and id not in in_force,
+        )
         for id, action, time in view.reader.steps()
     ]
 
@@ -223,12 +239,19 @@ def _phrasings(view: View, *entries: Entry) -> dict[Entry, list[str]]:
 
 
 def _built_on(view: View, step: int) -> int | None:
-    """The latest step that would lapse without this one."""
+    """The latest step that would lapse, or miss its phrasing, without this one."""
     stored = amendments_in(view.decisions.stored)
-    if stored.pop(step, None) is None:
+    if (undone := stored.pop(step, None)) is None:
         return None
     rest = Amendments(stored, (each.record for _, each in view.reader.entry_records()))
-    return max(view.amendments.in_force.keys() - rest.in_force.keys() - {step}, default=None)
+    brought = {(move.target, move.text) for move in undone.moves if move.text}
+    later = (
+        number
+        for number, each in view.amendments.in_force.items()
+        if number > step
+        if number not in rest.in_force or any((m.source, m.text) in brought for m in each.moves)
+    )
+    return max(later, default=None)
 
 
 def _one_line(text: str) -> str:

@@ -1,6 +1,7 @@
 """A log of what customers asked, most asked first."""
 
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -13,6 +14,8 @@ from dedup.files.questions import QuestionSheet, question_sheets
 from dedup.files.table import Table
 from dedup.grouping.groups import Corpus, Grouper, rank_groups
 from dedup.model.model import Model
+from dedup.search import Request, search
+from dedup.store import Decisions, Store
 from dedup.verdicts import Verdicts
 from dedup_indexer.records import Row, StoredDecision
 
@@ -53,3 +56,19 @@ def most_asked(
 def dismissed(decisions: Sequence[StoredDecision], verdicts: Verdicts) -> set[str]:
     """Normalised."""
     return {verdicts.key_of(each.a).normalised for each in decisions if each.kind == "dismiss"}
+
+
+def without_dismissed(
+    asked: list[Row], decisions: Decisions, model: Model, threshold: float, progress: Progress
+) -> list[Row]:
+    """A dismissed question takes its other wordings with it."""
+    unwanted = [Row(text, text, 0) for text in dismissed(decisions.stored, decisions.verdicts)]
+    if not (asked and unwanted):
+        return asked
+    queries, request = (
+        [row._replace(scope=None) for row in asked],
+        Request(1, threshold, least_depth=3),
+    )
+    with closing(Store.in_memory("dismissed", unwanted, model, Verdicts(), progress)) as store:
+        found = store.read(lambda view: search(view, queries, request, progress))
+    return [row for row, own in zip(asked, found, strict=True) if not own.matches[0].duplicate]

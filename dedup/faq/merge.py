@@ -15,7 +15,7 @@ from dedup.entries import Entry, entry_of
 from dedup.errors import InputError
 from dedup.faq.changes import Change, change_list
 from dedup.faq.conflicts import find_clashes
-from dedup.faq.log import dismissed, log_sheets, most_asked
+from dedup.faq.log import log_sheets, most_asked, without_dismissed
 from dedup.faq.placing import Placer
 from dedup.faq.plan import Phrasing, Plan
 from dedup.files.atomic import check_place
@@ -76,9 +76,9 @@ def merge(
 
     loaded, decisions = model_and_decisions(db, model, device)
     plan, verdicts = Plan(blocks, decisions), decisions.verdicts
-    unwanted = dismissed(decisions.stored, verdicts)
-    unwanted |= {normalise(each.text) for each in plan.phrasings if each.entry is None}
-    asked = _distinct([row for row in asked if row.normalised not in unwanted])
+    deleted = {normalise(each.text) for each in plan.phrasings if each.entry is None}
+    asked = _distinct([row for row in asked if row.normalised not in deleted])
+    asked = without_dismissed(asked, decisions, loaded, threshold, progress)
 
     def search(view: View) -> list[Change]:
         apart = plan.merge_duplicates(find_clashes(view, threshold, progress))

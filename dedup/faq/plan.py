@@ -92,7 +92,9 @@ class Plan:
             if x == y or any(self._amendments.are_both_right(*pair) for pair in both):
                 continue
             reasons = self._losses(x, y)
-            if any(other in keys[x] for key in keys[y] for other in self._verdicts.kept_apart(key)):
+            apart_from = (other for key in keys[y] for other in self._verdicts.kept_apart(key))
+            # A mark names its entry, and would be lost with it.
+            if not keys[x].isdisjoint(apart_from) or self._amendments.is_marked(y):
                 reasons.append(VERDICT)
             if reasons:
                 apart.append((a, b, pairs[0], reasons))
@@ -138,6 +140,8 @@ class Plan:
         for block, successor in self._successors.items():
             if (entry := self.final(successor)) and block in homes[entry]:
                 changes += _update(block, entry, texts[block])
+                if entry.name != block.entry.name:
+                    changes.append(Change("renamed", entry.name, block, block, entry.name))
             else:
                 block.placer.remove(block)
         for target, own in texts.items():
@@ -187,7 +191,7 @@ class Plan:
         for block in self._successors:
             holders[block.entry].append(block)
         absorbed = set()
-        for _, moves in self._amendments.in_force.values():
+        for _, moves, _ in self._amendments.in_force.values():
             whole = [(m.target, holders.pop(m.source, [])) for m in moves if m.text is None]
             if moves and moves[0].text is None:  # only a merge begins by moving a whole entry
                 absorbed |= set(whole[0][1])

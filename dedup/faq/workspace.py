@@ -105,6 +105,10 @@ class Workspace:
             if layout != AUTOMATIC:
                 old, new = (_sheets(role, each, layout)[0].table.names for each in (earlier, file))
                 return layout if old and old == new else AUTOMATIC
+        with suppress(DedupError):  # the commands may have indexed it, with options of theirs
+            options = self._store.read(lambda view: view.reader.source_options(file.name))
+            layout = ingest.options_from_json(options).get("", AUTOMATIC)
+            return layout if role == "faq" and _sheets(role, file, layout) else AUTOMATIC
         return AUTOMATIC
 
     def remove(self, role: Role) -> None:

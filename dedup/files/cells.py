@@ -87,3 +87,8 @@ def user_turns(conversation: list[Any]) -> list[str]:
             parts = said if isinstance(said, list) else [said]
             turns.append("\n".join(map(answer_text, parts)))
     return [turn for turn in turns if not is_blank(turn)]
+
+
+def earlier_question(turn: Any) -> str:
+    """Of Alpaca's history, whose turns are pairs. One of another shape counts whole."""
+    return answer_text(turn[:1]) if isinstance(turn, list) else as_text(turn)

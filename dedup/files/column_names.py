@@ -32,21 +32,24 @@ ANSWER_LIKE = re.compile(r"(?!是否).*(答|回复|话术|answer|reply|response)
 LABEL = re.compile(r"标签|是否(重复|相同|相似)|labels?|verdict|same|(is)?duplicate")
 SIDE = re.compile(r"(问题|问句|句子|文本|question|query|sentence|sent|text|q|s)?[12ab]")
 COUNT = re.compile(r"(提问|咨询|出现|搜索)?(次数|频次|频数)|数量|count|freq(uency)?|times|hits")
-_OTHER = re.compile(r"(问题|知识)?(id|编号|序号|分类|类别|类型)|意图|备注|category|intent|entry")
+_OTHER = re.compile(
+    r"(问题|知识)?(id|编号|序号|分类|类别|类型)|意图|备注|category|intent|entry|messages|conversations"
+)
 _KINDS = STANDARD, QUESTION, SIMILAR, TEXT, ANSWER, LABEL, SIDE, _OTHER
 
 # What a question is about, or how it is filed. It is content even where it is a number or an id.
 SUBJECT = re.compile(
-    r".*(标签|分类|类别|类目|意图|产品|商品|型号|机型|版本|租户|门店|价格|金额|费用|电话$|结果)"
+    r".*(标签|分类|类别|类目|意图|产品|商品|型号|机型|版本|租户|门店|价格|金额|费用|电话$|结果|情感)"
     r"(id|编号|编码|代码|名称?|线|号)?"
     r"|.*(label|tag|category|class|intent|product|model|version|tenant|scope|price|target)s?(id)?"
+    r"|.*(sentiment|image|audio|video)s?(id)?|(选项|option)?[a-f]"
 )
 # Which row it is, who asked, and by which channel.
 BOOKKEEPING = re.compile(
     r".*(编号|序号|流水号?|单号|账号|工号|手机号|渠道|(创建|更新|修改|提交|录入|操作)人)"
     r"|(用户|客户|访客|会员|提问[人者]|坐席)(名称?|昵称|姓名)?|昵称|姓名|来源|终端|会话"
     r"|(user|customer|visitor|asker|author|agent)(name)?|nickname|channel|source|session|ip"
-    r"|(creat|updat)edby|uu?id|guid|idx|no"
+    r"|(creat|updat)edby|uu?id|guid|idx|index|row|n|no|num(ber)?|seq|行号|unnamed0"
 )
 _ID = re.compile(r"(?i:(?<![a-z])id)$|(?<=[a-z])I[dD]$")
 _ID_WORD = re.compile(r"(row|doc|q|question|user|session|message|conversation)id")

@@ -4,11 +4,12 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 
 from dedup.files import column_names
-from dedup.files.cells import is_conversation, parsed
+from dedup.files.cells import is_conversation, parsed, user_turns
 from dedup.files.column_names import (
     ANSWER,
     ANSWER_LIKE,
     BODY,
+    COUNT,
     NEGATIVE,
     QUESTION,
     SIMILAR,
@@ -18,7 +19,7 @@ from dedup.files.column_names import (
     TITLE,
 )
 from dedup.files.objects import KEY_COLUMN
-from dedup.files.table import SAMPLE, Table
+from dedup.files.table import ABSENT, SAMPLE, Table
 
 _ALPACA_TURNS = ("history", "instruction", "input")
 # Alpaca's `text` is its template, filled in with the other fields.
@@ -89,15 +90,19 @@ def choose_columns(table: Table) -> Columns:
 def _turn_columns(table: Table) -> list[int]:
     """Of an Alpaca, ShareGPT or OpenAI file, those that hold what the user says."""
     names = [column_names.fold(name) for name in table.names]
-    if "instruction" in names and ("input" in names or "output" in names):
-        return [names.index(name) for name in _ALPACA_TURNS if name in names]
-    if table.named(STANDARD, QUESTION):
+    is_alpaca = "instruction" in names and ("input" in names or "output" in names)
+    if not is_alpaca and table.named(STANDARD, QUESTION):
         return []
-    sample = list(islice(table.rows, 20))
-    talks = (
-        i for i in range(table.width) if any(is_conversation(parsed(r.value(i))) for r in sample)
-    )
-    return list(islice(talks, 1))
+
+    def has_turns(column: int) -> bool:
+        values = (
+            parsed(row.value(column)) for row in table.rows if row.value(column) is not ABSENT
+        )
+        return any(is_conversation(value) and user_turns(value) for value in islice(values, 20))
+
+    # Sets that were joined have rows of several shapes.
+    alpaca = [names.index(name) for name in _ALPACA_TURNS if is_alpaca and name in names]
+    return alpaca + [i for i in range(table.width) if i not in alpaca and has_turns(i)]
 
 
 def _find_questions(table: Table, given: Columns) -> list[int]:
@@ -197,13 +202,14 @@ def content_columns(table: Table, columns: Columns) -> list[int]:
 
 def _is_bookkeeping(table: Table, column: int) -> bool:
     name = table.nested[column][1][-1] if column in table.nested else table.label(column)
-    if column_names.is_bookkeeping(name):
-        return True
     if column_names.is_a(SUBJECT, name):
         return False
+    if column_names.is_bookkeeping(name) or (column == 0 and table.names[:1] == [""]):
+        return True
     cells = table.cells(column)
     if not table.names or name == KEY_COLUMN:  # where a number that recurs may be a label
         kinds = (column_names.in_one_series(cells[0], cell) for cell in cells)
         is_date = bool(cells) and len(cells[0]) >= 8 and column_names.is_number(cells[0])
         return all(kinds) and (is_date or len(set(cells)) == len(cells) > 2 or column == 0)
-    return all(map(column_names.is_number, cells))
+    is_label = set(cells) <= {"0", "1", "-1"} and not column_names.is_a(COUNT, name)
+    return not is_label and all(map(column_names.is_number, cells))

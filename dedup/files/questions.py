@@ -111,7 +111,7 @@ def questions_in(sheets: Sequence[QuestionSheet], *, skip_long: bool = True) -> 
             place = sheet.table.place(row.line.number)
             if row.entry or row.answer or row.id:
                 check_unicode(f"{row.entry}{row.answer}{row.id}", place)
-            for text in _with_matched(sheet, row) if sheet.columns.matched else row.phrasings:
+            for text in with_matched(sheet, row) if sheet.columns.matched else row.phrasings:
                 try:
                     normalised = known[text] = known.get(text) or accept(text, place)
                     found.rows.append(sheet.row_for_store(row, text, normalised))
@@ -125,7 +125,7 @@ def questions_in(sheets: Sequence[QuestionSheet], *, skip_long: bool = True) -> 
     return found
 
 
-def _with_matched(sheet: QuestionSheet, row: TableRow) -> list[str]:
+def with_matched(sheet: QuestionSheet, row: TableRow) -> list[str]:
     also = [cells.answer_text(row.line.value(column)) for column in sheet.columns.matched]
     return ["\n".join([own, *filter(None, also)]) for own in row.phrasings]
 
@@ -137,6 +137,9 @@ def question_sheets(tables: list[Table]) -> list[QuestionSheet]:
     for sheet in sheets:
         if sheet.table.names or sheet.table.width > 1:
             log.info(f"{sheet.table.title}: {sheet.columns.describe(sheet.table)}.")
+        if sheet.table.grid.keys and (empty := [row for row in sheet.rows if not row.phrasings]):
+            first = sheet.table.place(empty[0].line.number)
+            log.warning(f"{first} has no question. Rows like it: {len(empty):,}.")
     _refuse_repeated_ids([sheet for sheet in sheets if sheet.columns.id is not None])
     return sheets
 
@@ -263,10 +266,12 @@ def _read_turns(sheet: QuestionSheet, line: Line) -> TableRow:
     turns: list[str] = []
     for column in sheet.columns.questions:
         value = cells.parsed(line.value(column))
+        is_history = column_names.fold(sheet.table.label(column)) == "history"
         if cells.is_conversation(value):
-            turns += cells.user_turns(value)
-        elif isinstance(value, list) and column_names.fold(sheet.table.label(column)) == "history":
-            turns += [cells.answer_text(turn[:1]) for turn in value if isinstance(turn, list)]
+            # A set of preferences repeats the user's turns beside each reply.
+            turns = turns or cells.user_turns(value)
+        elif is_history and isinstance(value, list):
+            turns += map(cells.earlier_question, value)
         elif not is_blank(text := line.text(column)):
             turns.append(text)
     entry, answer = _cell(line, sheet.columns.entry), _cell(line, sheet.columns.answer)

@@ -216,6 +216,10 @@ class Writer(Reader):
         self._set({"last_decision": _token()})
         return step
 
+    def set_kind(self, step: int, kind: str) -> None:
+        self.connection.execute(update(decisions).where(decisions.c.step == step), {"kind": kind})
+        self._set({"last_decision": _token()})
+
     def remove_decisions(self, ids: Iterable[int]) -> None:
         """With the steps that they leave empty."""
         for part in chunks(ids):

@@ -31,7 +31,7 @@ function card(conflict) {
     for (const pair of conflict.pairs) if (!firsts.has(pair[own].text)) firsts.set(pair[own].text, [pair[own], pair[other]]);
     return [...firsts.values()];
   };
-  const rewrite = () => (form.firstChild ? fill(form) : fill(form, rewriting(entries)).querySelector("textarea").focus());
+  const rewrite = () => (form.firstChild ? fill(form) : fill(form, rewriting(entries, conflict.pairs[0])).querySelector("textarea").focus());
   return h(
     "article.card.conflict",
     {},
@@ -67,8 +67,10 @@ function side(own, other, phrasings) {
   );
 }
 
-function rewriting(entries) {
-  const name = h("select", {}, entries.map((each) => h("option", {}, each.name)));
+function rewriting(entries, { a, b }) {
+  // Two entries may have one name, so each also shows its row.
+  const option = (record, i) => h("option", {}, `${entries[i].name} · ${[...place(record).childNodes].map((part) => part.textContent).join(" ")}`);
+  const name = h("select", {}, [a, b].map(option));
   const answers = new Set(entries.map((each) => each.answer).filter(Boolean));
   const answer = h("textarea", { rows: 4, maxlength: 100_000 }, [...answers].join("\n"));
   const merge = () => {

@@ -185,7 +185,7 @@ const WORDS = {
   historyTotal: ["Steps: {0}", "共 {0} 步"],
   noHistory: ["Nothing has been decided yet.", "还没有做过任何决定。"],
   lapsed: ["lapsed", "已失效"],
-  lapsedWhy: [" Its entry has changed in the file.", " 文件里的这个条目已经变了。"],
+  lapsedWhy: [" The file has it now, or its entry has changed there.", " 文件里已经有了这项改动，或者这个条目已经变了。"],
   "step same": ["Marked “{0}” and “{1}” as the same.", "已将“{0}”和“{1}”标为相同。"],
   "step different": ["Marked “{0}” and “{1}” as different.", "已将“{0}”和“{1}”标为不同。"],
   "step unsure": ["Marked “{0}” and “{1}” as unsure.", "已将“{0}”和“{1}”标为不确定。"],
