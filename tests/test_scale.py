@@ -1,5 +1,6 @@
 """Approximate search against exact search, with the switch lowered to a few hundred texts."""
 
+import itertools
 import subprocess
 import sys
 from contextlib import closing
@@ -164,5 +165,12 @@ assert "faiss" not in sys.modules
 @pytest.mark.parametrize("template", ["订单{}什么时候发货", "请问怎么申请退款{}"])
 def test_a_template_costs_a_bounded_number_of_pairs_for_each_line(index, reranked, template):
     index.add([template.format(number) for number in range(10_000, 11_200)])
+    assert (index.find_duplicates(), sum(reranked)) == ([], 0)
+    index.add(
+        [
+            template.format("".join(name))
+            for name in itertools.product("赵钱孙李周吴郑王冯陈", repeat=3)
+        ]
+    )
     index.find_duplicates()
-    assert 0 < sum(reranked) <= 2 * leader.CANDIDATES * 1200
+    assert 0 < sum(reranked) <= 2 * leader.CANDIDATES * 1000

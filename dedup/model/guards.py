@@ -43,6 +43,7 @@ _COURTESY = re.compile(
     ){1,8}""",
     re.VERBOSE,
 )
+_DIGIT = re.compile("[0-9]")
 _CLAUSE_END = re.compile(
     r"[。?!;、【】\[\]()《》「」“”\"|~…—]+|(?<![a-z])#|(?<![0-9])[,:.]|[,:.](?![0-9])"
 )
@@ -58,6 +59,15 @@ def with_numbers_checked(
     lowered = scores.copy()
     lowered[rows] = pressed.round(DECIMALS)
     return lowered
+
+
+def is_ruled_out(a: str, b: str, threshold: float) -> bool:
+    """By their numbers alone, so that lines of one template need no reranking.
+
+    Only texts with digits are tried. For others, the rules would cost more than they save.
+    """
+    has_digits = _DIGIT.search(a) and _DIGIT.search(b)
+    return bool(threshold >= REVIEW_THRESHOLD and has_digits and find_conflict(a, b))
 
 
 class Remainders:

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from dedup.config import THRESHOLD, Progress, silent
 from dedup.model.calibration import FOREIGN_CEILING, Calibration, Scores
 from dedup.model.contrast import find_contrasts
-from dedup.model.guards import Remainders, with_numbers_checked
+from dedup.model.guards import Remainders, is_ruled_out, with_numbers_checked
 from dedup.model.quantities import find_conflict
 from dedup.model.tfidf import Floats
 from dedup.model.tokenizer import Tokens, without_spaces
@@ -98,7 +98,9 @@ class Model:
         ours: list[int] = []
         foreign: list[int] = []
         for row, (x, y) in enumerate(zip(a, b, strict=True)):
-            if not are_identical(x, y):
+            if self.guards and is_ruled_out(x, y, threshold):
+                scores[row] = 0
+            elif not are_identical(x, y):
                 is_ours = not (self.chinese_only and is_foreign(x) and is_foreign(y))
                 (ours if is_ours else foreign).append(row)
         scores[ours] = self._by_network(
