@@ -37,7 +37,7 @@ def sample(db: Path, groups: Path) -> float:
 def _sample(view: View, found: dict[int | str, int]) -> float:
     agreed = []
     corpus, model = Corpus.of_index(view), view.model
-    order = np.array(priority_order(corpus, range(len(corpus.keys)), "frequent", {})[0])
+    order = priority_order(corpus, range(len(corpus.keys)), "frequent", {})[0]
     ids = [record.id for record in corpus.records(order.tolist())]
 
     def vectors(texts: Ids) -> Vectors:

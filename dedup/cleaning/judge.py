@@ -113,10 +113,9 @@ class Clusters:
         groups: Groups = defaultdict(list)
         heads, equals = priority_order(corpus, places, self._judge.keep, {})
         spellings: dict[str, list[int]] = defaultdict(list)  # in code, each is a text of its own
-        for place in (
-            place for head in heads for place in dict.fromkeys([head, *equals.get(head, ())])
-        ):
-            spellings[corpus.raw[place]].append(place)
+        for head in heads.tolist():
+            for place in dict.fromkeys([head, *equals.get(head, ())]):
+                spellings[corpus.raw[place]].append(place)
         texts = (
             (own[0], Text(raw, corpus.keys[own[0]].normalised)) for raw, own in spellings.items()
         )

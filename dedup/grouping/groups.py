@@ -16,7 +16,7 @@ from dedup.results import Decision, Group, Match
 from dedup.store import View
 from dedup.verdicts import Key, Verdicts
 from dedup_indexer.ann import Fetch
-from dedup_indexer.records import Record, Row
+from dedup_indexer.records import Ids, Record, Row
 
 
 @dataclass(frozen=True)
@@ -122,12 +122,12 @@ class Grouper:
         return found
 
     def group_places(self, places: Sequence[int], progress: Progress = silent) -> Grouping:
-        heads, copies = priority_order(self.corpus, places, self.keep, self.verdicts.chosen)
+        order, copies = priority_order(self.corpus, places, self.keep, self.verdicts.chosen)
         groups: dict[int, list[Member]] = defaultdict(list)
         near_misses = []
-        leaders, scores = np.arange(len(heads)), np.ones(len(heads))
-        keys, order = [self.corpus.keys[head] for head in heads], np.array(heads, np.int64)
-        if len(heads) > 1:
+        leaders, scores = np.arange(len(order)), np.ones(len(order))
+        keys = [self.corpus.keys[head] for head in order.tolist()]
+        if len(order) > 1:
             model = self.workers.model(self.model).with_cache()
             ordering = Ordering(
                 keys, lambda n: self.corpus.vectors(order[n]), model, self.threshold
@@ -140,16 +140,15 @@ class Grouper:
             near_misses = list(
                 zip(order[missed[close]].tolist(), order[close].tolist(), strict=True)
             )
-        joined = (leaders != np.arange(len(heads))) | np.isin(order, list(copies))
+        joined = (leaders != np.arange(len(order))) | np.isin(order, list(copies))
         for text in np.flatnonzero(joined).tolist():
             leader, score = int(leaders[text]), float(scores[text])
             # Under the threshold, only a verdict on some other member can have brought it in.
             verdict = self.verdicts.between(keys[text], keys[leader])
             verdict = verdict or ("same" if score < self.threshold else None)
-            own = (
-                place for place in copies.get(heads[text], [heads[text]]) if place != heads[leader]
-            )
-            groups[heads[leader]] += [Member(place, score, verdict) for place in own]
+            head, kept = int(order[text]), int(order[leader])
+            own = (place for place in copies.get(head, [head]) if place != kept)
+            groups[kept] += [Member(place, score, verdict) for place in own]
         for group in groups.values():
             group.sort(key=lambda member: (-member.score, member.place))
         return Grouping(dict(groups), near_misses)
@@ -157,7 +156,7 @@ class Grouper:
 
 def priority_order(
     corpus: Corpus, places: Iterable[int], keep: Keep, chosen: Mapping[Key, str]
-) -> tuple[list[int], dict[int, list[int]]]:
+) -> tuple[Ids, dict[int, list[int]]]:
     """One record for each unique text, the most worth keeping first, and the places of its copies.
 
     The latest wording that a user chose comes before all others.
@@ -181,7 +180,8 @@ def priority_order(
         order.sort(key=lambda first: -totals.get(first, corpus.counts[first]))
     picked = dict.fromkeys(firsts[key] for key in reversed(list(chosen)) if key in firsts)
     order = [*picked, *(first for first in order if first not in picked)]
-    return [heads.get(first, first) for first in order], {heads[f]: repeated[f] for f in repeated}
+    ordered = np.array([heads.get(first, first) for first in order], np.int64)
+    return ordered, {heads[first]: own for first, own in repeated.items()}
 
 
 def _head(corpus: Corpus, places: list[int], keep: Keep, chosen: str | None) -> int:

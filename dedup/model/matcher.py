@@ -23,7 +23,7 @@ from dedup.model.tfidf import PROJECTION_SIZE, Floats, TfIdf
 from dedup.model.tokenizer import Vocabulary, length_batches, split_evenly, without_spaces
 from dedup.text import is_foreign
 
-MOST_TOKENS = 1_000_000  # 176 MB for the bundled model, taken only as it is used
+MOST_TOKENS = 600_000  # 106 MB for the bundled model, taken only as it is used
 
 T = TypeVar("T")
 Rows = NDArray[np.intp]

@@ -70,6 +70,7 @@ class OnnxEngine:
         }
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # the cores take whole batches instead
+        options.enable_mem_pattern = False  # or it keeps a plan for every shape that it has met
         options.log_severity_level = 4  # failures arrive as exceptions
         # Its rewriting of rounded graphs would only repeat our conversions.
         options.add_session_config_entry("session.disable_quant_qdq", "1")

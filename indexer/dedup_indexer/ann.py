@@ -7,8 +7,10 @@ module would not do: torch loads it as it inspects `sys.modules`.
 """
 
 import threading
+from array import array
 from collections.abc import Callable
 from functools import cache
+from math import ceil
 from typing import Any, Protocol
 
 import numpy as np
@@ -30,6 +32,7 @@ Cosines = NDArray[np.float32]
 
 REFINED = 4  # times k: the candidates from compact codes whose true cosines are compared
 ROUNDING = 0.005  # of a cosine in 8 bits: over three standard deviations
+BATCH = 1024  # queries; FAISS's tables for more leave holes in the heap, which add up
 GPU_DEEPEST = 2048  # FAISS refuses a larger k on a GPU
 
 
@@ -131,7 +134,7 @@ class Neighbours:
         """`empty` has FAISS's calls. Only an exact one can be on a GPU."""
         self._index = empty
         self._gpu = _GpuCopy(empty) if on_gpu else None
-        self._ids = np.empty(0, np.int64)
+        self._ids = array("q")  # it grows in place
 
     @classmethod
     def exact(cls, dimensions: int, on_gpu: bool = False) -> "Neighbours":
@@ -176,12 +179,13 @@ class Neighbours:
     def add(self, ids: Ids, vectors: NDArray[Any]) -> None:
         for index in filter(None, [self._index, self._gpu]):
             index.add(vectors.astype(np.float32))
-        self._ids = np.concatenate([self._ids, ids])
+        self._ids.extend(ids.tolist())
 
     def nearest(self, queries: NDArray[Any], k: int) -> tuple[Cosines, Ids]:
         index = self._gpu if self._gpu and k <= GPU_DEEPEST else self._index
-        cosines, rows = index.search(queries.astype(np.float32), k)
-        return cosines, np.where(rows < 0, -1, self._ids[rows]) if len(self._ids) else rows
+        parts = np.array_split(queries.astype(np.float32), ceil(len(queries) / BATCH) or 1)
+        cosines, rows = map(np.vstack, zip(*(index.search(part, k) for part in parts), strict=True))
+        return cosines, np.where(rows < 0, -1, np.asarray(self._ids)[rows]) if self._ids else rows
 
 
 def searches_on_gpu(device: str) -> bool:

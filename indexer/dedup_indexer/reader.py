@@ -70,8 +70,8 @@ class Change(NamedTuple):
     token: str
 
 
-def chunks(values: Iterable[T], size: int = 10_000) -> Iterator[Sequence[T]]:
-    """Parts small enough for one statement's parameters."""
+def chunks(values: Iterable[T], size: int = 1000) -> Iterator[Sequence[T]]:
+    """Parts for one statement's parameters. Few, since SQLite keeps a statement of each size."""
     remaining = iter(values)
     while part := list(islice(remaining, size)):
         yield part

@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from sqlalchemy import URL, Connection, StaticPool, Table, create_engine
 from sqlalchemy.exc import DBAPIError
 
 from dedup_indexer.database import Database, StoreError
+from dedup_indexer.reader import chunks
 
 IN_MEMORY = ":memory:"
 LOCK_SECONDS = 60  # a reader waits only while another program recovers or closes the file
@@ -75,11 +77,14 @@ class SqliteDatabase(Database):
     def _insert_rows(
         self, connection: Connection, table: Table, columns: Sequence[str], rows: Sequence[Any]
     ) -> None:
-        # Straight to the driver: SQLAlchemy's work on each row would double the time.
-        names, marks = ", ".join(columns), ", ".join("?" * len(columns))
-        connection.exec_driver_sql(
-            f"INSERT INTO {table.name} ({names}) VALUES ({marks})", list(rows)
-        )
+        # Straight to the driver: SQLAlchemy's work on each row would double the time. And many
+        # rows to a statement, since each statement takes the GIL from the threads that encode.
+        names, marks = ", ".join(columns), f"({', '.join('?' * len(columns))})"
+        for part in chunks(rows):
+            connection.exec_driver_sql(
+                f"INSERT INTO {table.name} ({names}) VALUES {', '.join([marks] * len(part))}",
+                tuple(chain.from_iterable(part)),
+            )
 
     def _last_ids(self, connection: Connection) -> dict[str, int]:
         return {

@@ -307,7 +307,7 @@ class Writer(Reader):
         return self.connection.scalar(query.order_by(records.c.id.desc()).limit(1)) or 0
 
     def _insert_all(self, table: Table, columns: Sequence[str], rows: Iterable[Any]) -> None:
-        for part in chunks(rows, 2000):
+        for part in chunks(rows):
             self._insert_rows(self.connection, table, columns, part)
 
     def _each(self, statement: Any, values: Iterable[dict[str, Any]]) -> None:
