@@ -11,7 +11,8 @@ from dedup.search import Found, Request, by_entry_or_text, search
 from dedup.store import View
 from dedup_indexer.records import Record, Row
 
-SHOWN = 3
+# A shallow search, since whole logs are checked and only the nearest few are shown.
+SHOWN, DEPTH = 3, 10
 # How far under the threshold the centroid of an entry's phrasings still asks for a look.
 ENTRY_BAND = 0.26
 
@@ -19,13 +20,21 @@ ENTRY_BAND = 0.26
 def nearest_entries(
     view: View, rows: Sequence[Row], threshold: float, progress: Progress
 ) -> list[Check]:
-    # A shallow search, since whole logs are checked and only the nearest few are shown.
-    found = search(view, rows, Request(SHOWN, threshold, True, by_entry_or_text, 10), progress)
+    found = search(view, rows, Request(SHOWN, threshold, True, by_entry_or_text, DEPTH), progress)
     floor = view.model.calibration.tower.cosine(threshold - ENTRY_BAND)
     return [
         Check(row.text, _standing(own, threshold, floor), own.matches, *place_of(row))
         for row, own in zip(rows, found, strict=True)
     ]
+
+
+def duplicates_of(
+    view: View, rows: Sequence[Row], threshold: float, progress: Progress
+) -> list[list[Match]]:
+    """Those among each row's nearest entries. Far quicker than finding all of these."""
+    request = Request(SHOWN, threshold, True, by_entry_or_text, DEPTH, only_duplicates=True)
+    found = search(view, rows, request, progress)
+    return [[match for match in own.matches if match.duplicate] for own in found]
 
 
 def place_of(row: Row) -> tuple[int, str | None, str | None]:

@@ -4,7 +4,7 @@ import ctypes
 import os
 import warnings
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from importlib.util import find_spec
@@ -75,6 +75,19 @@ def in_threads(work: Callable[[Item], T], items: Sequence[Item], threads: int) -
     finally:
         for _, future in started:
             future.cancel()
+
+
+def pipelined(work: Callable[[Item], T], items: Iterable[Item]) -> Iterator[T]:
+    """Like `map`, in one other thread, while the caller makes the next item and uses the last."""
+    pool, started = ThreadPoolExecutor(1), deque[Future[T]]()
+    try:
+        for item in items:
+            started.append(pool.submit(work, item))
+            if len(started) > 1:
+                yield started.popleft().result()
+        yield from map(Future.result, started)
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 @cache

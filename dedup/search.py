@@ -7,13 +7,14 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
 from dedup import voting
 from dedup.config import RERANKED, Progress, check_matches, check_threshold, silent
-from dedup.devices import Device
+from dedup.devices import Device, pipelined
 from dedup.entries import named_entry
 from dedup.model.loading import ModelName, load_model
 from dedup.model.model import Model
@@ -58,6 +59,8 @@ class Found(NamedTuple):
 
 # From queries, their vectors and a depth, to the candidates of each.
 Retriever = Callable[[Sequence[Key], Vectors, int], list[Retrieved]]
+# Queries, and for each its candidates and their entries' votes.
+_Block = tuple[Sequence[Key], list[tuple[list[Candidate], dict[Hashable, voting.Vote]]]]
 # Of the records that share an identity, a result shows only the best.
 Identity = Callable[[Record, str], Hashable]
 
@@ -77,6 +80,7 @@ class Request:
     rerank: bool = True
     identity: Identity = by_entry
     least_depth: int = RERANKED
+    only_duplicates: bool = False  # then a text too far to be one is left out, and not reranked
 
     def __post_init__(self) -> None:
         check_matches(self.k)
@@ -96,7 +100,7 @@ def search(view: View, queries: Sequence[Row], request: Request, progress: Progr
         by_scope[scope].append(key)
     found, total = {}, sum(map(len, by_scope.values()))
     for scope, own in by_scope.items():
-        retriever = partial(_from_index, view, request.k, scope)
+        retriever = partial(_from_index, view, request, scope)
         for key, row in zip(
             own, retrieve_and_rerank(view.model, retriever, own, request), strict=True
         ):
@@ -109,22 +113,27 @@ def search(view: View, queries: Sequence[Row], request: Request, progress: Progr
 def retrieve_and_rerank(
     model: Model, retriever: Retriever, queries: Sequence[Key], request: Request
 ) -> Iterator[Ranked]:
-    for block in chunks(queries, max(1, PAIRS_AT_ONCE // request.depth)):
-        retrieved = _retrieve(model, retriever, block, request)
+    def rerank(found: _Block) -> list[Ranked]:
+        block, retrieved = found
         pairs = [(query, c) for query, (row, _) in zip(block, retrieved, strict=True) for c in row]
         a, b = [query.normalised for query, _ in pairs], [c.normalised for _, c in pairs]
         cosines = [candidate.cosine for _, candidate in pairs]
-        score = partial(model.scores_from, 0) if request.rerank else model.tower_scores
+        score = partial(reranker.scores_from, 0) if request.rerank else model.tower_scores
         scores = iter(score(a, b, cosines).tolist())
-        yield from (Ranked([(next(scores), c) for c in row], votes) for row, votes in retrieved)
+        return [Ranked([(next(scores), c) for c in row], votes) for row, votes in retrieved]
+
+    blocks = list(chunks(queries, max(1, PAIRS_AT_ONCE // request.depth)))
+    reranker, each = (model.with_cache(), pipelined) if len(blocks) > 1 else (model, map)
+    retrieved = (_retrieve(model, retriever, block, request) for block in blocks)
+    return chain.from_iterable(each(rerank, retrieved))
 
 
 def _retrieve(
     model: Model, retriever: Retriever, queries: Sequence[Key], request: Request
-) -> list[tuple[list[Candidate], dict[Hashable, voting.Vote]]]:
+) -> _Block:
     """Each query's nearest texts, deep enough to hold k results, and their entries' votes."""
     vectors = model.matcher.encode([query.normalised for query in queries])
-    retrieved = {}
+    retrieved, may_vote = {}, request.rerank and not request.only_duplicates
     waiting, depth = list(range(len(queries))), request.depth
     while waiting:
         short = []
@@ -133,14 +142,14 @@ def _retrieve(
             for row, (certain, nearest) in zip(part, found, strict=True):
                 distinct = list({each.normalised: each for each in certain + nearest}.values())
                 kept, results = _thin(distinct, len(certain) + request.depth, request)
-                has_entries = request.rerank and any(r.entry for c in kept for r in c.records)
+                has_entries = may_vote and any(r.entry for c in kept for r in c.records)
                 lacks = results < request.k or (has_entries and depth < voting.VOTERS)
                 if lacks and len(nearest) == depth < MAX_DEPTH:
                     short.append(row)
                 else:
                     retrieved[row] = kept, _votes(vectors[row], nearest) if has_entries else {}
         waiting, depth = short, max(depth * 4, voting.VOTERS)
-    return [retrieved[row] for row in range(len(queries))]
+    return queries, [retrieved[row] for row in range(len(queries))]
 
 
 def _votes(query: Vectors, nearest: list[Candidate]) -> dict[Hashable, voting.Vote]:
@@ -150,25 +159,32 @@ def _votes(query: Vectors, nearest: list[Candidate]) -> dict[Hashable, voting.Vo
 
 
 def _from_index(
-    view: View, k: int, scope: str | None, queries: Sequence[Key], vectors: Vectors, depth: int
+    view: View,
+    request: Request,
+    scope: str | None,
+    queries: Sequence[Key],
+    vectors: Vectors,
+    depth: int,
 ) -> list[Retrieved]:
     """The query's own text is certain, and so are those marked the same as it."""
     nearest = view.nearest(vectors, depth, scope)
     linked = [[key, *view.verdicts.partners(key, "same")] for key in queries]
     known = view.reader.text_ids(key.normalised for row in linked for key in row)
     certain = [[known[key.normalised] for key in row if key.normalised in known] for row in linked]
-    ids = {id for row in certain + nearest for id in row}
-    texts, records = view.reader.texts(ids), view.records_of(ids, k, scope)
-    retrieved = []
+    texts = view.reader.texts({id for row in certain + nearest for id in row})
+    floor = view.model.retrieval_floor(request.threshold) if request.only_duplicates else -np.inf
+    rows = []
     for own, others, query in zip(certain, nearest, vectors.astype(np.float32), strict=True):
-        row = own + others
-        cosines = (np.array([texts[id][1] for id in row]) @ query).tolist() if row else []
-        found = [
-            Candidate(texts[id][0], cosine, records.get(id, []), texts[id][1])
-            for id, cosine in zip(row, cosines, strict=True)
-        ]
-        retrieved.append(Retrieved(found[: len(own)], found[len(own) :]))
-    return retrieved
+        ids = own + others
+        cosines = (np.array([texts[id][1] for id in ids]) @ query).tolist() if ids else []
+        row = list(zip(ids, cosines, strict=True))
+        rows.append((row[: len(own)], [each for each in row[len(own) :] if each[1] >= floor]))
+    records = view.records_of({id for a, b in rows for id, _ in a + b}, request.k, scope)
+
+    def candidates(row: list[tuple[int, float]]) -> list[Candidate]:
+        return [Candidate(texts[id][0], c, records.get(id, []), texts[id][1]) for id, c in row]
+
+    return [Retrieved(*map(candidates, parts)) for parts in rows]
 
 
 def _thin(candidates: list[Candidate], usual: int, request: Request) -> tuple[list[Candidate], int]:

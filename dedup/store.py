@@ -8,7 +8,6 @@ import os
 import re
 import secrets
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from functools import cached_property, partial
 from pathlib import Path
@@ -16,7 +15,7 @@ from typing import Literal, NamedTuple, TypeVar
 
 from dedup.amendments import Amendments, amendments_in
 from dedup.config import Progress
-from dedup.devices import Device, choose_device
+from dedup.devices import Device, choose_device, pipelined
 from dedup.distributed.workers import HERE, Workers
 from dedup.errors import DatabaseError, ModelError, NoIndexError, needs_extra
 from dedup.files.atomic import atomic_write, check_place
@@ -245,13 +244,10 @@ class Store:
 
     def _encode(self, model: Model, normalised: Sequence[str]) -> Iterator[Vectors]:
         """Each block is encoded while the one before it is written."""
-        with ThreadPoolExecutor(1) as pool:
-            jobs = (pool.submit(model.matcher.encode, b) for b in chunks(normalised, TEXTS_AT_ONCE))
-            done, job = 0, next(jobs, None)
-            while job:
-                vectors, job = job.result(), next(jobs, None)
-                self._progress("Encoding", done := done + len(vectors), len(normalised))
-                yield vectors
+        done = 0
+        for vectors in pipelined(model.matcher.encode, chunks(normalised, TEXTS_AT_ONCE)):
+            self._progress("Encoding", done := done + len(vectors), len(normalised))
+            yield vectors
 
     def _model_for(self, stamp: ModelStamp | None, may_move: bool) -> Model:
         if self._asked_for is not None or stamp is None:

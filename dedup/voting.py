@@ -4,7 +4,6 @@ The query's nearest phrasings vote for their entries by kernel ridge regression.
 does not favour an entry for holding many copies of one wording.
 """
 
-from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
@@ -29,17 +28,20 @@ def votes(
 ) -> dict[Hashable, Vote]:
     """`entries` are those of each phrasing."""
     vectors, asked = phrasings.astype(np.float32), query.astype(np.float32)
-    kernel = np.exp(vectors @ vectors.T - 1) + RIDGE * np.eye(len(vectors), dtype=np.float32)
-    weights = np.linalg.solve(kernel, np.exp(vectors @ asked - 1))
-    members = defaultdict(list)
-    for row, own in enumerate(entries):
-        for entry in own:
-            members[entry].append(row)
-
-    def vote(rows: list[int]) -> Vote:
-        if len(rows) < FEWEST:
-            return Vote(float(weights[rows].sum()))
-        centroid = vectors[rows].sum(0)
-        return Vote(float(weights[rows].sum()), float(centroid @ asked / np.linalg.norm(centroid)))
-
-    return {entry: vote(rows) for entry, rows in members.items()}
+    # For a matrix product BLAS would start threads, and wait long for them while cores are busy.
+    gram, cosines = np.vecdot(vectors[:, None], vectors), vectors @ asked
+    kernel = np.exp(gram - 1) + RIDGE * np.eye(len(vectors), dtype=np.float32)
+    weights = np.linalg.solve(kernel, np.exp(cosines - 1))
+    numbers: dict[Hashable, int] = {}
+    cells = [
+        (numbers.setdefault(entry, len(numbers)), row)
+        for row, own in enumerate(entries)
+        for entry in own
+    ]
+    members = np.zeros((len(numbers), len(vectors)), np.float32)  # [entries, phrasings]
+    members[tuple(np.array(cells, np.intp).reshape(-1, 2).T)] = 1
+    centroids = members @ cosines / np.sqrt(np.vecdot(members @ gram, members))
+    centroids[members.sum(1) < FEWEST] = -1
+    return dict(
+        zip(numbers, map(Vote, (members @ weights).tolist(), centroids.tolist()), strict=True)
+    )

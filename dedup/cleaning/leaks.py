@@ -7,7 +7,7 @@ from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from dedup.checking import nearest_entries
+from dedup.checking import duplicates_of
 from dedup.cleaning.copies import Originals, Text
 from dedup.cleaning.judge import Judge
 from dedup.cleaning.rows import Original, Outcome, Phrasings
@@ -85,13 +85,9 @@ def _leaks(
 
     found: dict[int, Original] = {}
     judged = [place for place, row in enumerate(ours) if judge.can_judge(row.text, row.normalised)]
-    checks = nearest_entries(
-        view, [ours[place] for place in judged], judge.threshold, judge.progress
-    )
-    for place, check in zip(judged, checks, strict=True):
-        if match := next(
-            (m for m in check.matches if m.duplicate and allowed(place, m.text)), None
-        ):
+    duplicates = duplicates_of(view, [ours[p] for p in judged], judge.threshold, judge.progress)
+    for place, matches in zip(judged, duplicates, strict=True):
+        if match := next((each for each in matches if allowed(place, each.text)), None):
             found[place] = _original(match, match.score)
 
     originals: dict[str | None, Originals] = defaultdict(lambda: Originals(judge.threshold))

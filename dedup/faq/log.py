@@ -5,6 +5,7 @@ from contextlib import closing
 from dataclasses import replace
 from typing import NamedTuple
 
+from dedup.checking import duplicates_of
 from dedup.config import Progress
 from dedup.files import column_names
 from dedup.files.detect import choose_tables
@@ -14,7 +15,6 @@ from dedup.files.questions import QuestionSheet, question_sheets
 from dedup.files.table import Table
 from dedup.grouping.groups import Corpus, Grouper, rank_groups
 from dedup.model.model import Model
-from dedup.search import Request, search
 from dedup.store import Decisions, Store
 from dedup.verdicts import Verdicts
 from dedup_indexer.records import Row, StoredDecision
@@ -65,10 +65,7 @@ def without_dismissed(
     unwanted = [Row(text, text, 0) for text in dismissed(decisions.stored, decisions.verdicts)]
     if not (asked and unwanted):
         return asked
-    queries, request = (
-        [row._replace(scope=None) for row in asked],
-        Request(1, threshold, least_depth=3),
-    )
+    queries = [row._replace(scope=None) for row in asked]
     with closing(Store.in_memory("dismissed", unwanted, model, Verdicts(), progress)) as store:
-        found = store.read(lambda view: search(view, queries, request, progress))
-    return [row for row, own in zip(asked, found, strict=True) if not own.matches[0].duplicate]
+        found = store.read(lambda view: duplicates_of(view, queries, threshold, progress))
+    return [row for row, duplicates in zip(asked, found, strict=True) if not duplicates]

@@ -6,7 +6,7 @@ from contextlib import closing
 from os import PathLike
 from pathlib import Path
 
-from dedup.checking import nearest_entries
+from dedup.checking import duplicates_of, nearest_entries
 from dedup.cleaning.contents import Contents
 from dedup.cleaning.judge import model_and_decisions
 from dedup.config import THRESHOLD, Progress, check_threshold, silent
@@ -112,21 +112,23 @@ def _add_log(
 ) -> list[Change]:
     """Gives each entry the wordings that duplicate it and no other. Returns what is left to do."""
     added: Counter[Entry] = Counter()
-    changes, uncovered = [], {}
-    for row, check in zip(asked, nearest_entries(view, asked, threshold, progress), strict=True):
-        entries = {plan.final(entry_of(match)) for match in check.matches if match.duplicate}
+    changes, uncovered = [], []
+    for row, matches in zip(asked, duplicates_of(view, asked, threshold, progress), strict=True):
+        entries = {plan.final(entry_of(match)) for match in matches}
         text = " ".join(row.text.split())
         if not entries:
-            uncovered[row] = check.matches[0] if check.verdict == "review" else None
-        elif check.matches[0].score == 1:
+            uncovered.append(row)
+        elif matches[0].score == 1:
             continue
         elif len(entries) > 1:
             changes.append(Change("fits several", text, None, None, times=row.times))
         elif (entry := entries.pop()) and added[entry] < MOST_ADDED:
             added[entry] += 1
             plan.phrasings.append(Phrasing(text, None, entry, row.times))
-    topics = most_asked(list(uncovered), view.model, view.verdicts, threshold, progress)
-    for row, times, _ in topics[:MOST_TO_WRITE]:
-        name, score = (near.entry, near.score) if (near := uncovered[row]) else (None, None)
+    topics = most_asked(uncovered, view.model, view.verdicts, threshold, progress)[:MOST_TO_WRITE]
+    checks = nearest_entries(view, [topic.row for topic in topics], threshold, progress)
+    for (row, times, _), check in zip(topics, checks, strict=True):
+        near = check.matches[0] if check.verdict == "review" else None
+        name, score = (near.entry, near.score) if near else (None, None)
         changes.append(Change("to write", row.text, None, None, name, times, score))
     return changes
