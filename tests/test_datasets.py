@@ -177,6 +177,7 @@ CODE = "def f(x):\n    if x:\n        a()\n        b()"
         (CHINESE, CHINESE[:1400] + CHINESE[1400:][::-1], False),
         (CHINESE, CHINESE[:900] + "不" + CHINESE[900:], False),
         (f"{CHINESE}法国的首都是哪里？", f"{CHINESE}德国的首都是哪里？", False),
+        (f"{CHINESE}去上海要多久。{CHINESE}", f"{CHINESE}去北海要多久。{CHINESE}", False),
         (f"翻译成英文：{CHINESE}", f"翻译成日文：{CHINESE}", False),
         (ENGLISH, ENGLISH[:700].upper() + ENGLISH[700:].replace("story", "tale", 1), True),
         (f"{ENGLISH} Pay 15 now. {ENGLISH}", f"{ENGLISH} Pay 1.5 now. {ENGLISH}", False),

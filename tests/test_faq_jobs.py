@@ -5,12 +5,16 @@ import datetime
 import json
 from pathlib import Path
 
+import numpy as np
 import openpyxl
 import pytest
 
 import dedup
-from dedup import InputError, Layout
+from dedup import InputError, Layout, search, voting
+from dedup.checking import duplicates_of
+from dedup.config import silent
 from dedup.files.labelled import read_examples
+from dedup.text import accept_list
 from tests.conftest import on_both_databases, texts_of, write
 from tests.test_reading import workbook
 
@@ -112,6 +116,33 @@ def test_checking_gives_verdicts_and_changes_nothing(faq):
     assert (new.verdict, new.line, len({match.entry for match in new.matches})) == ("new", 3, 3)
     assert faq.check(["请问发票怎么开"], known.matches[0].score + 0.001)[0].verdict == "review"
     assert faq.status() == before
+
+
+def test_a_log_in_several_blocks_gets_the_same_answers_as_in_one(faq, corpus, monkeypatch):
+    whole = faq.check(corpus)
+    monkeypatch.setattr(search, "PAIRS_AT_ONCE", 70)
+    assert faq.check(corpus) == whole
+
+
+def test_the_quick_search_for_duplicates_finds_those_that_check_does(faq, corpus):
+    quick = faq._store.read(lambda view: duplicates_of(view, accept_list(corpus), 0.85, silent))
+    plain = [[match for match in each.matches if match.duplicate] for each in faq.check(corpus)]
+    assert quick == plain
+    assert any(quick) and not all(quick)
+
+
+def test_votes_match_a_plain_sum_for_each_entry(model, corpus):
+    query, *phrasings = model.matcher.encode(corpus[:12]).astype(float)
+    vectors, entries = np.array(phrasings), [{"a"}] * 5 + [{"a", "b"}, {"b"}, set()] + [{"c"}] * 3
+    kernel = np.exp(vectors @ vectors.T - 1) + voting.RIDGE * np.eye(11)
+    weights = np.linalg.inv(kernel) @ np.exp(vectors @ query - 1)
+    votes = voting.votes(query, vectors, entries)
+    for entry in "abc":
+        own = [entry in each for each in entries]
+        centroid = vectors[own].sum(0) / np.linalg.norm(vectors[own].sum(0))
+        plain = weights[own].sum(), -1 if entry == "b" else centroid @ query
+        assert votes[entry] == pytest.approx(plain, abs=1e-4)
+    assert voting.votes(query, vectors, [set()] * 11) == {}
 
 
 def test_cleaning_keeps_columns_and_order_and_accounts_for_every_row():

@@ -4,18 +4,23 @@ import itertools
 import subprocess
 import sys
 from contextlib import closing
+from dataclasses import replace
 
 import faiss
 import numpy as np
 import pytest
 
 import dedup
+from dedup.config import silent
 from dedup.grouping import leader
+from dedup.grouping.groups import Corpus, Grouper
 from dedup.model.loading import load_model
 from dedup.model.matcher import NetworkMatcher
 from dedup.store import open_database
+from dedup.verdicts import Verdicts
 from dedup_indexer import ann, faiss_cache, torch_search, vector_index
 from dedup_indexer.reader import Change
+from dedup_indexer.records import Row
 from tests.conftest import on_both_databases
 
 
@@ -129,6 +134,21 @@ def test_approximate_groups_are_nearly_the_exact_ones_and_always_the_same(
     assert max(abs(found[pair] - exact[pair]) for pair in both) < 0.0002
     assert sum(reranked) < exact_work
     assert pairs() == found
+
+
+def test_a_model_without_a_prefilter_gets_one_from_the_corpus(many, model, request):
+    bare = replace(model, calibration=replace(model.calibration, prefilter=None))
+    rows = [Row(text, text, 0) for text in many]
+    grouper = Grouper(Corpus.of_rows(rows, bare, Verdicts(), silent), bare, Verdicts(), 0.85)
+
+    def pairs():
+        return {(head, m.place) for head, own in grouper.group().members.items() for m in own}
+
+    exact = pairs()
+    request.getfixturevalue("approximate")
+    assert len(pairs() & exact) >= 0.98 * len(exact) > 500
+    fitted = leader.Ordering(grouper.corpus.keys, grouper.corpus.vectors, bare, 0.85).prefilter
+    assert fitted.floor == pytest.approx(model.calibration.prefilter.floor, abs=0.05)
 
 
 @pytest.mark.parametrize(("count", "k"), [(0, 3), (5, 8), (100, 1), (100, 40)])

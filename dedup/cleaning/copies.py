@@ -64,9 +64,9 @@ class Text:
         places.update(range(min(EDGE, len(self.sentences[0]))))
         places.update(range(count - min(EDGE, len(self.sentences[-1])), count + 1))
         for sentence in self.sentences:
-            if len(sentence) <= 2 * EDGE and ASKS.search(
-                " ".join(sentence).replace("如 何", "如何")
-            ):
+            # Chinese words match only without the spaces, and English ones only with them.
+            spellings = "".join(sentence), " ".join(sentence)
+            if len(sentence) <= 2 * EDGE and any(map(ASKS.search, spellings)):
                 places.update(range(start, start + len(sentence)))
             start += len(sentence)
         return places

@@ -7,6 +7,7 @@ becomes a leader itself. So no chain of loose matches can form.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ from dedup.grouping.constraints import Constraints
 from dedup.model.calibration import Prefilter, Scores
 from dedup.model.model import Model
 from dedup.verdicts import Key, Verdicts
-from dedup_indexer.ann import ROUNDING, Cosines, Fetch, Neighbourhood, is_exact
+from dedup_indexer.ann import ROUNDING, Cosines, Fetch, Neighbourhood, Neighbours, is_exact
 from dedup_indexer.records import Ids
 
 CANDIDATES = 8  # the nearest leaders that a text may try
@@ -24,6 +25,8 @@ AS_NEAR = 0.05  # as a cosine; further leaders seldom score better
 # A block grows by tiles until it has so many texts, or so many close pairs among them.
 TILE, BLOCK, BLOCK_PAIRS = 512, 4096, 100_000
 FEW_PAIRS = 128  # scoring so many in vain costs less than the rounds that would spare them
+SAMPLE_TEXTS, SAMPLE_PAIRS = 24_000, 4000  # at most, to fit a prefilter on
+SAMPLE_DEVIATIONS = 2.9  # more than usual, since the tower of such a model follows it less closely
 
 
 @dataclass(frozen=True)
@@ -38,11 +41,24 @@ class Ordering:
     def normalised(self, texts: Ids) -> list[str]:
         return [self.keys[text].normalised for text in texts.tolist()]
 
-    @property
+    @cached_property
     def prefilter(self) -> Prefilter | None:
         """Only where search is approximate too, and for thresholds that it was fitted to keep."""
-        applies = not is_exact(len(self.keys)) and self.threshold >= THRESHOLD
-        return self.model.calibration.prefilter if applies else None
+        if is_exact(len(self.keys)) or self.threshold < THRESHOLD or not self.model.matcher.reranks:
+            return None
+        return self.model.calibration.prefilter or self._fit_prefilter()
+
+    def _fit_prefilter(self) -> Prefilter | None:
+        """On close pairs of this corpus, for a model that had too few of its own to fit one."""
+        texts = np.random.default_rng(0).permutation(len(self.keys))[:SAMPLE_TEXTS]
+        vectors = self.vectors(texts).astype(np.float32)
+        half, index = len(texts) // 2, Neighbours.exact(vectors.shape[1])
+        index.add(np.arange(half, len(texts)), vectors[half:])
+        cosines, nearest = (each[:, 0] for each in index.nearest(vectors[:half], 1))
+        a = np.flatnonzero(cosines >= self.model.retrieval_floor(THRESHOLD))[:SAMPLE_PAIRS]
+        pairs = self.normalised(texts[a]), self.normalised(texts[nearest[a]])
+        scores = self.model.scores_from(THRESHOLD, *pairs, cosines[a])
+        return Prefilter.fit(vectors[a], vectors[nearest[a]], scores, SAMPLE_DEVIATIONS)
 
 
 class Outcome(NamedTuple):

@@ -2,13 +2,14 @@
 with the reranker, and apply a piecewise linear map. The first two also run in torch.
 """
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from dedup.config import THRESHOLD
+from dedup.model.tfidf import PROJECTION_SIZE
 
 Scores = NDArray[np.float64]
 
@@ -19,6 +20,9 @@ FOREIGN_CEILING = 0.98  # of the threshold's cosine, for texts that the network 
 # How strongly the tower's cosine scales a pair's distance from the threshold.
 GAIN_ABOVE, GAIN_BELOW = 7, 2
 FLOOR_SLOPE = 0.1  # of the fused cosine against the tower's, under the review band
+# The prefilter's floor lies so many standard deviations under the mean of the pairs that score
+# just over the threshold. Unlike a quantile of all accepted pairs, that ignores how many are easy.
+PREFILTER_DEVIATIONS, BARELY_ACCEPTED, ENOUGH_FOR_PREFILTER = 2.4, 0.87, 30
 
 Array = TypeVar("Array", bound=Any)
 
@@ -94,6 +98,23 @@ class Prefilter:
 
     dimensions: int  # of the network's part, which comes first
     floor: float  # for the cosine of that part
+
+    @classmethod
+    def fit(
+        cls,
+        a: NDArray[Any],
+        b: NDArray[Any],
+        scores: Scores,
+        deviations: float = PREFILTER_DEVIATIONS,
+    ) -> "Prefilter | None":
+        """From the vectors of scored pairs. None where too few lie near the threshold."""
+        rows = np.flatnonzero((scores >= THRESHOLD) & (scores < BARELY_ACCEPTED))
+        if len(rows) < ENOUGH_FOR_PREFILTER:
+            return None
+        unfitted = cls(a.shape[1] - PROJECTION_SIZE, floor=-1)
+        cosines = unfitted.cosines(a[rows], b[rows])
+        floor = float(cosines.mean() - deviations * cosines.std())
+        return replace(unfitted, floor=round(floor, 4))
 
     def cosines(self, a: NDArray[Any], b: NDArray[Any]) -> NDArray[np.float32]:
         x, y = (side[:, : self.dimensions].astype(np.float32, copy=False) for side in (a, b))

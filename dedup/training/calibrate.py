@@ -13,7 +13,6 @@ from dedup.config import REVIEW_THRESHOLD, THRESHOLD
 from dedup.files.labelled import LabelledPair
 from dedup.model.calibration import Calibration, Fusion, Prefilter, ScoreMap, Scores
 from dedup.model.model import Matcher, tower_cosines
-from dedup.model.tfidf import PROJECTION_SIZE
 
 # From the cosines of the pairs, to those at which the review band and the duplicates start.
 Bands = Callable[[Scores], tuple[float, float]]
@@ -22,9 +21,6 @@ TOWER_WEIGHT = 0.2
 KEPT_BY_MARGIN = 0.99  # of the pairs that the reranker accepts
 NARROWEST_MARGIN = 0.02
 ENOUGH_FOR_MARGIN, WIDE_MARGIN = 500, 0.25  # fewer accepted pairs do not show the lowest
-# The prefilter's floor lies so many standard deviations under the mean of the pairs that score
-# just over the threshold. Unlike a quantile of all accepted pairs, that ignores how many are easy.
-PREFILTER_DEVIATIONS, BARELY_ACCEPTED, ENOUGH_FOR_PREFILTER = 2.4, 0.87, 30
 PULL = 20  # pairs, for each unit of cosine between a threshold and the one that was expected
 IN_REVIEW_BAND = 0.97  # of the duplicates, at or above its start
 NARROWEST_BAND, WIDEST_BAND = 0.04, 0.25  # as cosines
@@ -74,19 +70,8 @@ def calibrate(
     narrowest = NARROWEST_MARGIN if len(accepted) >= ENOUGH_FOR_MARGIN else WIDE_MARGIN
     margin = round(max(THRESHOLD - lowest, narrowest), 4)
     scores = reranker.scores(fusion.fuse(*both[0]), False)
-    return Calibration(reranker, tower, margin, fusion, fit_prefilter(matcher, a, b, scores))
-
-
-def fit_prefilter(
-    matcher: Matcher, a: Sequence[str], b: Sequence[str], scores: Scores
-) -> Prefilter | None:
-    rows = np.flatnonzero((scores >= THRESHOLD) & (scores < BARELY_ACCEPTED)).tolist()
-    if len(rows) < ENOUGH_FOR_PREFILTER:
-        return None
-    unfitted = Prefilter(matcher.dimensions - PROJECTION_SIZE, floor=-1)
-    cosines = unfitted.cosines(*(matcher.encode([side[row] for row in rows]) for side in (a, b)))
-    floor = float(cosines.mean() - PREFILTER_DEVIATIONS * cosines.std())
-    return replace(unfitted, floor=round(floor, 4))
+    prefilter = Prefilter.fit(matcher.encode(a), matcher.encode(b), scores)
+    return Calibration(reranker, tower, margin, fusion, prefilter)
 
 
 def _most_accurate(
