@@ -6,6 +6,7 @@ needs, since the imports count.
 
 import json
 import math
+import os
 import resource
 import statistics
 import subprocess
@@ -19,6 +20,8 @@ MINILM = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 def measure(report: str, *command: str) -> None:
     """From this small process, since a child's peak memory starts at its parent's."""
+    # Or the thread that writes while another encodes would have a core of its own.
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: int(os.environ["OMP_NUM_THREADS"])])
     start = time.perf_counter()
     subprocess.run(command, check=True)
     kilobytes = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
