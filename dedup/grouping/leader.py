@@ -54,11 +54,12 @@ class Ordering:
         vectors = self.vectors(texts).astype(np.float32)
         half, index = len(texts) // 2, Neighbours.exact(vectors.shape[1])
         index.add(np.arange(half, len(texts)), vectors[half:])
-        cosines, nearest = (each[:, 0] for each in index.nearest(vectors[:half], 1))
+        cosines, nearest = index.nearest(vectors[:half], 1)
         a = np.flatnonzero(cosines >= self.model.retrieval_floor(THRESHOLD))[:SAMPLE_PAIRS]
-        pairs = self.normalised(texts[a]), self.normalised(texts[nearest[a]])
-        scores = self.model.scores_from(THRESHOLD, *pairs, cosines[a])
-        return Prefilter.fit(vectors[a], vectors[nearest[a]], scores, SAMPLE_DEVIATIONS)
+        b = nearest[a, 0]
+        pairs = self.normalised(texts[a]), self.normalised(texts[b])
+        scores = self.model.scores_from(THRESHOLD, *pairs, cosines[a, 0])
+        return Prefilter.fit(vectors[a], vectors[b], scores, SAMPLE_DEVIATIONS)
 
 
 class Outcome(NamedTuple):
