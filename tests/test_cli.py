@@ -86,15 +86,22 @@ def test_the_library_names_its_arguments_and_the_commands_their_options(index):
 
 def test_the_library_names_no_option_and_the_commands_use_only_its_public_names():
     root = EXAMPLES.parent
-    library = "".join(
-        p.read_text("utf-8") for f in ("dedup", "indexer") for p in (root / f).rglob("*.py")
-    )
+    files = {path for folder in ("dedup", "indexer") for path in (root / folder).rglob("*.py")}
+    files.remove(root / "dedup/cleaning/frames.py")  # No command takes a list or a frame.
+    library = re.sub(r"{\w+}", "name", "".join(path.read_text("utf-8") for path in files))
     assert set(re.findall(r"(?<=\s)--[a-z-]+", library)) == {"--help", "--head"}  # Ray's
     assert not re.search(r"`(Layout\.|Index(\.\w+)?\(|\w+=)", for_commands(library))
     commands = "".join(path.read_text("utf-8") for path in (root / "cli").rglob("*.py"))
     assert not re.search(r"(from|import) dedup(\.|_indexer)", commands)
     assert {"Index", "train", "__version__"} <= set(dir(dedup))
     assert run("--version").stdout.strip() == dedup.__version__
+
+
+def test_a_suggested_command_quotes_a_name_that_needs_it():
+    for name, typed in {"问答.txt": "问答.txt", "faq (1).txt": "'faq (1).txt'"}.items():
+        assert (
+            for_commands(f"`Index.remove(source={name!r})`") == f"`dedup remove --source {typed}`"
+        )
 
 
 def test_check_can_fail_on_a_duplicate(index):

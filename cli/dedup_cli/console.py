@@ -31,7 +31,8 @@ _SPELLINGS = {
     r"Index\.status\(\)": "`dedup status`",
     r"Index\.verdicts\(\)": "`dedup verdict list`",
     r"Layout\.header": "--header or --no-header",
-    r"Index\.remove\(source='(.*?)'\)": r"`dedup remove --source \1`",
+    r"Index\.remove\(source='([\w./-]+)'\)": r"`dedup remove --source \1`",
+    r"Index\.remove\(source=(.*?)\)": r"`dedup remove --source \1`",  # It needs its quotes.
     r"(clean|train)\(\)": r"`dedup \1`",
     r"Layout\.(\w+)_columns?": r"--\1-column",
     r"Layout\.(\w+?)s?": r"--\1",

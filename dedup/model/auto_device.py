@@ -1,4 +1,4 @@
-"""`device="auto"` beside a GPU: a matcher that starts on the CPU, and moves for large jobs."""
+"""The device `auto` beside a GPU: a matcher that starts on the CPU, and moves for large jobs."""
 
 import threading
 from collections.abc import Callable, Sequence
