@@ -1,4 +1,4 @@
-"""The fast ways to run the network, each against the plain torch network."""
+"""The fast ways to run the network and to search on a device, each against a plain reference."""
 
 import subprocess
 import sys
@@ -20,6 +20,7 @@ from dedup.model.persistence import ModelFiles
 from dedup.model.torch_engine import TorchEngine, load_network
 from dedup.text import normalise
 from dedup.training.calibrate import calibrate
+from dedup_indexer import ann, torch_search
 from tests.conftest import run, run_json, write
 
 torch.set_num_threads(1)
@@ -190,3 +191,34 @@ def test_an_index_built_on_one_device_opens_on_the_other(corpus, builder, user):
     (answer,) = run_json("query", corpus[0], "-k", 1000, "--device", user)
     assert (answer["matches"][0]["score"], len(answer["matches"])) == (1, len(corpus))
     assert run_json("find-duplicates", "--device", user)
+
+
+@pytest.mark.parametrize(("count", "k"), [(0, 3), (5, 8), (100, 1), (100, 40)])
+def test_search_in_torch_matches_faiss(monkeypatch, count, k):
+    vectors, queries = np.random.default_rng(0).normal(size=(2, 100, 16)).astype(np.float16)
+    monkeypatch.setattr(torch_search, "SEGMENT", 32)
+    monkeypatch.setattr(torch_search, "QUERIES_AT_ONCE", 30)
+
+    def search(use_torch):
+        monkeypatch.setattr(ann, "USE_TORCH", use_torch)
+        index = ann.Neighbours.suiting(count, vectors.__getitem__, 16, "cpu")
+        for rows in np.array_split(np.arange(count), 3):
+            index.add(7 * rows, vectors[rows])
+        return index.nearest(queries, k)
+
+    (cosines, ids), (plain_cosines, plain_ids) = search(True), search(False)
+    assert ids.tolist() == plain_ids.tolist()
+    assert cosines[ids >= 0] == pytest.approx(plain_cosines[ids >= 0], abs=1e-4)
+
+
+def test_search_in_torch_never_loads_faiss():
+    program = """
+import sys, numpy
+from dedup_indexer import ann
+ann.USE_TORCH, ann.EXACT_UP_TO = True, 2
+vectors = numpy.eye(4)
+assert ann.Neighbours.of(vectors).nearest(vectors, 1)[1].tolist() == [[0], [1], [2], [3]]
+ann.Neighbours.suiting(4, vectors.__getitem__, 4, "cpu")
+assert "faiss" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)

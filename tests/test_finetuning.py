@@ -186,12 +186,16 @@ def test_the_suggested_threshold_is_the_lowest_with_that_precision(rows, wanted)
 
 
 def test_hits_match_searching_an_index_without_the_query(faq, index):
-    rows = [line.split("\t") for line in faq.read_text("utf-8").splitlines()]
-    entries = dict(rows)
-    index.add(entries)
-    answers = index.query_many(entries, k=21)
-    hits = [entries[answer.query] == entries[answer.matches[1].text] for answer in answers]
-    assert dedup.evaluate(faq).reranker.hit_at_1 == pytest.approx(np.mean(hits))
+    rows = [*faq.read_text("utf-8").splitlines()[::2], "青鸟能退吗\t云盘"]  # It is misfiled.
+    hits = []
+    for row in rows:
+        others = write("others.tsv", *(other for other in rows if other != row))
+        index.index_files(others, layout=Layout(columns=["1"], entry_column="2"))
+        query, entry = row.split("\t")
+        hits.append(index.query(query)[0].entry == entry)
+    assert 0 < np.mean(hits) < 1
+    measured = dedup.evaluate(write("all.tsv", *rows))
+    assert measured.reranker.hit_at_1 == pytest.approx(np.mean(hits))
 
 
 def test_evaluate_suggests_a_threshold_lists_mistakes_as_written_and_draws():

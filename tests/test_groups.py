@@ -122,7 +122,7 @@ def memberships(index, **options):
 
 
 @pytest.mark.parametrize(
-    "order", itertools.permutations(["登录不上去了", "怎么修改密码", "如何修改密码"])
+    "order", list(itertools.permutations(["登录不上去了", "怎么修改密码", "如何修改密码"]))
 )
 def test_a_verdict_that_two_are_the_same_splits_no_group(order):
     with dedup.Index(":memory:") as index:

@@ -1,8 +1,6 @@
 """Approximate search against exact search, with the switch lowered to a few hundred texts."""
 
 import itertools
-import subprocess
-import sys
 from contextlib import closing
 from dataclasses import replace
 
@@ -18,7 +16,7 @@ from dedup.model.loading import load_model
 from dedup.model.matcher import NetworkMatcher
 from dedup.store import open_database
 from dedup.verdicts import Verdicts
-from dedup_indexer import ann, faiss_cache, torch_search, vector_index
+from dedup_indexer import ann, faiss_cache, vector_index
 from dedup_indexer.reader import Change
 from dedup_indexer.records import Row
 from tests.conftest import on_both_databases
@@ -149,37 +147,6 @@ def test_a_model_without_a_prefilter_gets_one_from_the_corpus(many, model, reque
     assert len(pairs() & exact) >= 0.98 * len(exact) > 500
     fitted = leader.Ordering(grouper.corpus.keys, grouper.corpus.vectors, bare, 0.85).prefilter
     assert fitted.floor == pytest.approx(model.calibration.prefilter.floor, abs=0.05)
-
-
-@pytest.mark.parametrize(("count", "k"), [(0, 3), (5, 8), (100, 1), (100, 40)])
-def test_search_in_torch_matches_faiss(monkeypatch, count, k):
-    vectors, queries = np.random.default_rng(0).normal(size=(2, 100, 16)).astype(np.float16)
-    monkeypatch.setattr(torch_search, "SEGMENT", 32)
-    monkeypatch.setattr(torch_search, "QUERIES_AT_ONCE", 30)
-
-    def search(use_torch):
-        monkeypatch.setattr(ann, "USE_TORCH", use_torch)
-        index = ann.Neighbours.suiting(count, vectors.__getitem__, 16, "cpu")
-        for rows in np.array_split(np.arange(count), 3):
-            index.add(7 * rows, vectors[rows])
-        return index.nearest(queries, k)
-
-    (cosines, ids), (plain_cosines, plain_ids) = search(True), search(False)
-    assert ids.tolist() == plain_ids.tolist()
-    assert cosines[ids >= 0] == pytest.approx(plain_cosines[ids >= 0], abs=1e-4)
-
-
-def test_search_in_torch_never_loads_faiss():
-    program = """
-import sys, numpy
-from dedup_indexer import ann
-ann.USE_TORCH, ann.EXACT_UP_TO = True, 2
-vectors = numpy.eye(4)
-assert ann.Neighbours.of(vectors).nearest(vectors, 1)[1].tolist() == [[0], [1], [2], [3]]
-ann.Neighbours.suiting(4, vectors.__getitem__, 4, "cpu")
-assert "faiss" not in sys.modules
-"""
-    subprocess.run([sys.executable, "-c", program], check=True)
 
 
 @pytest.mark.parametrize("template", ["订单{}什么时候发货", "请问怎么申请退款{}"])
