@@ -55,6 +55,28 @@ def test_a_row_is_what_its_user_asks(form, index):
     assert [check.verdict for check in checks] == ["new", "duplicate"]
 
 
+@pytest.mark.parametrize(
+    "speaker",
+    [{"from": "用户"}, {"from": " Human "}, {"from": "患者"}, {"from": None}, {}],
+    ids=str,
+)
+@pytest.mark.parametrize("opening", [[], [{"from": "human", "value": "你好"}]], ids=len)
+def test_a_turn_is_the_users_unless_its_role_is_known_to_be_another(speaker, opening):
+    asked = [ASKED, OTHER, ASKED]
+    reply = {"from": "gpt", "value": "请看帮助中心"}
+    rows = [
+        {"id": n, "conversations": [*opening, {**speaker, "value": text}, reply]}
+        for n, text in enumerate(asked)
+    ]
+    assert survivors(rows) == [0, 1]
+    assert dedup.read_texts("in.jsonl") == ["你好\n" * len(opening) + text for text in asked]
+
+
+def test_comments_that_say_who_they_are_from_are_no_conversation():
+    row = {"title": ASKED, "comments": [{"from": "楼主", "content": "已解决"}]}
+    assert dedup.read_texts(jsonl("posts.jsonl", [row])) == [ASKED]
+
+
 @pytest.mark.parametrize("columns", [(), "instruction"])
 def test_an_instruction_with_another_input_stays(columns):
     inputs = "今天天气很好。", "我的猫生病了。", "今天天气很好。", "猫", "狗"

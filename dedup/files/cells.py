@@ -19,7 +19,11 @@ _RICH_TEXT = re.compile(
 )
 
 _TEXT_KEYS = ("content", "text", "value", "question", "answer")
-_USERS = ("user", "human")
+_USERS = {"user", "human", "prompter", "customer", "用户", "客户"}
+_OTHER_ROLES = {
+    *"assistant gpt chatgpt bing bard model bot ai agent 助手 客服".split(),
+    *"system developer 系统 tool tool_call function function_call observation".split(),
+}
 
 
 def is_plain(value: Any) -> bool:
@@ -74,19 +78,34 @@ def without_markup(text: str) -> str:
 
 def is_conversation(value: Any) -> bool:
     """ShareGPT's or OpenAI's list of turns."""
-    first = value[0] if isinstance(value, list) and value else None
-    return isinstance(first, dict) and not first.keys().isdisjoint(("role", "from", "human"))
+    return any(not turn.keys().isdisjoint(("role", "from", "human")) for turn in _turns(value))
+
+
+def has_known_role(value: Any) -> bool:
+    """A list of comments or sources may also say who each is from."""
+    return any(_role(turn) in _USERS | _OTHER_ROLES for turn in _turns(value))
 
 
 def user_turns(conversation: list[Any]) -> list[str]:
-    """A picture or a sound stands as its address, since it too tells two questions apart."""
+    """A turn of an unknown role counts, and a picture or a sound stands as its address.
+
+    Without them, rows that ask different things would look the same.
+    """
     turns = []
-    for turn in (turn for turn in conversation if isinstance(turn, dict)):
-        if "human" in turn or str(turn.get("role") or turn.get("from")).lower() in _USERS:
-            said = turn.get("human") or turn.get("content") or turn.get("value")
+    for turn in _turns(conversation):
+        if _role(turn) not in _OTHER_ROLES:
+            said = next(filter(None, map(turn.get, ("human", *_TEXT_KEYS))), None)
             parts = said if isinstance(said, list) else [said]
             turns.append("\n".join(map(answer_text, parts)))
     return [turn for turn in turns if not is_blank(turn)]
+
+
+def _turns(value: Any) -> list[dict[str, Any]]:
+    return [turn for turn in value if isinstance(turn, dict)] if isinstance(value, list) else []
+
+
+def _role(turn: dict[str, Any]) -> str:
+    return "human" if "human" in turn else str(turn.get("role") or turn.get("from")).strip().lower()
 
 
 def earlier_question(turn: Any) -> str:

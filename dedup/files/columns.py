@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 
 from dedup.files import column_names
-from dedup.files.cells import is_conversation, parsed, user_turns
+from dedup.files.cells import has_known_role, parsed, user_turns
 from dedup.files.column_names import (
     ANSWER,
     ANSWER_LIKE,
@@ -98,7 +98,7 @@ def _turn_columns(table: Table) -> list[int]:
         values = (
             parsed(row.value(column)) for row in table.rows if row.value(column) is not ABSENT
         )
-        return any(is_conversation(value) and user_turns(value) for value in islice(values, 20))
+        return any(has_known_role(value) and user_turns(value) for value in islice(values, 20))
 
     # Sets that were joined have rows of several shapes.
     alpaca = [names.index(name) for name in _ALPACA_TURNS if is_alpaca and name in names]
