@@ -52,14 +52,13 @@ class Ordering:
         """On close pairs of this corpus, for a model that had too few of its own to fit one."""
         texts = np.random.default_rng(0).permutation(len(self.keys))[:SAMPLE_TEXTS]
         vectors = self.vectors(texts).astype(np.float32)
-        half, index = len(texts) // 2, Neighbours.exact(vectors.shape[1])
-        index.add(np.arange(half, len(texts)), vectors[half:])
-        cosines, nearest = index.nearest(vectors[:half], 1)
+        half = len(texts) // 2
+        cosines, nearest = Neighbours.of(vectors[half:]).nearest(vectors[:half], 1)
         a = np.flatnonzero(cosines >= self.model.retrieval_floor(THRESHOLD))[:SAMPLE_PAIRS]
-        b = nearest[a, 0]
+        b = half + nearest[a, 0]
         pairs = self.normalised(texts[a]), self.normalised(texts[b])
-        scores = self.model.scores_from(THRESHOLD, *pairs, cosines[a, 0])
-        return Prefilter.fit(vectors[a], vectors[b], scores, SAMPLE_DEVIATIONS)
+        rows = Prefilter.barely_accepted(self.model.scores_from(THRESHOLD, *pairs, cosines[a, 0]))
+        return Prefilter.fit(vectors[a[rows]], vectors[b[rows]], SAMPLE_DEVIATIONS)
 
 
 class Outcome(NamedTuple):

@@ -99,20 +99,19 @@ class Prefilter:
     dimensions: int  # of the network's part, which comes first
     floor: float  # for the cosine of that part
 
+    @staticmethod
+    def barely_accepted(scores: Scores) -> NDArray[np.intp]:
+        return np.flatnonzero((scores >= THRESHOLD) & (scores < BARELY_ACCEPTED))
+
     @classmethod
     def fit(
-        cls,
-        a: NDArray[Any],
-        b: NDArray[Any],
-        scores: Scores,
-        deviations: float = PREFILTER_DEVIATIONS,
+        cls, a: NDArray[Any], b: NDArray[Any], deviations: float = PREFILTER_DEVIATIONS
     ) -> "Prefilter | None":
-        """From the vectors of scored pairs. None where too few lie near the threshold."""
-        rows = np.flatnonzero((scores >= THRESHOLD) & (scores < BARELY_ACCEPTED))
-        if len(rows) < ENOUGH_FOR_PREFILTER:
+        """From the vectors of the barely accepted pairs. None where those are too few."""
+        if len(a) < ENOUGH_FOR_PREFILTER:
             return None
         unfitted = cls(a.shape[1] - PROJECTION_SIZE, floor=-1)
-        cosines = unfitted.cosines(a[rows], b[rows])
+        cosines = unfitted.cosines(a, b)
         floor = float(cosines.mean() - deviations * cosines.std())
         return replace(unfitted, floor=round(floor, 4))
 

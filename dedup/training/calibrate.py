@@ -69,8 +69,10 @@ def calibrate(
     lowest = float(np.quantile(accepted, 1 - KEPT_BY_MARGIN)) if len(accepted) else 0
     narrowest = NARROWEST_MARGIN if len(accepted) >= ENOUGH_FOR_MARGIN else WIDE_MARGIN
     margin = round(max(THRESHOLD - lowest, narrowest), 4)
-    scores = reranker.scores(fusion.fuse(*both[0]), False)
-    prefilter = Prefilter.fit(matcher.encode(a), matcher.encode(b), scores)
+    rows = Prefilter.barely_accepted(reranker.scores(fusion.fuse(*both[0]), False)).tolist()
+    prefilter = Prefilter.fit(
+        matcher.encode([a[row] for row in rows]), matcher.encode([b[row] for row in rows])
+    )
     return Calibration(reranker, tower, margin, fusion, prefilter)
 
 
