@@ -19,11 +19,11 @@ _RICH_TEXT = re.compile(
 )
 
 _TEXT_KEYS = ("content", "text", "value", "question", "answer")
-_USERS = {"user", "human", "prompter", "customer", "用户", "客户"}
 _OTHER_ROLES = {
     *"assistant gpt chatgpt bing bard model bot ai agent 助手 客服".split(),
     *"system developer 系统 tool tool_call function function_call observation".split(),
 }
+_KNOWN_ROLES = {"user", "human", "prompter", "customer", "用户", "客户", *_OTHER_ROLES}
 
 
 def is_plain(value: Any) -> bool:
@@ -83,7 +83,7 @@ def is_conversation(value: Any) -> bool:
 
 def has_known_role(value: Any) -> bool:
     """A list of comments or sources may also say who each is from."""
-    return any(_role(turn) in _USERS | _OTHER_ROLES for turn in _turns(value))
+    return any(_role(turn) in _KNOWN_ROLES for turn in _turns(value))
 
 
 def user_turns(conversation: list[Any]) -> list[str]:
