@@ -86,10 +86,13 @@ def test_the_library_names_its_arguments_and_the_commands_their_options(index):
 
 def test_the_library_names_no_option_and_the_commands_use_only_its_public_names():
     root = EXAMPLES.parent
-    files = {path for folder in ("dedup", "indexer") for path in (root / folder).rglob("*.py")}
-    files.remove(root / "dedup/cleaning/frames.py")  # No command takes a list or a frame.
-    library = re.sub(r"{\w+}", "name", "".join(path.read_text("utf-8") for path in files))
-    assert set(re.findall(r"(?<=\s)--[a-z-]+", library)) == {"--help", "--head"}  # Ray's
+    sources = {
+        p: p.read_text("utf-8") for f in ("dedup", "indexer") for p in (root / f).rglob("*.py")
+    }
+    options = re.findall(r"(?<=\s)--[a-z-]+", "".join(sources.values()))
+    assert set(options) == {"--help", "--head"}  # Ray's
+    del sources[root / "dedup/cleaning/frames.py"]  # No command takes a list or a frame.
+    library = re.sub(r"{\w+}", "name", "".join(sources.values()))
     assert not re.search(r"`(Layout\.|Index(\.\w+)?\(|\w+=)", for_commands(library))
     commands = "".join(path.read_text("utf-8") for path in (root / "cli").rglob("*.py"))
     assert not re.search(r"(from|import) dedup(\.|_indexer)", commands)
